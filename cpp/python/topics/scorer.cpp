@@ -1,0 +1,40 @@
+#include "scorer.hpp"
+
+#include "convert.hpp"
+
+namespace bayesrule::python {
+namespace {
+
+using internal::Output;
+using internal::Scorer;
+
+std::unique_ptr<Scorer> make_scorer(const std::map<std::string, py::array>& fields) {
+  Arrays arrays;
+  for (const auto& [name, array] : fields) {
+    if (!(array.flags() & py::array::c_style)) throw py::value_error(name + " is not in C order");
+    arrays[name] = {array.data(), type_of(array), {array.shape(), array.shape() + array.ndim()}};
+  }
+  const py::gil_scoped_release release;
+  return std::make_unique<Scorer>(internal::Fields(arrays));
+}
+
+py::tuple run(const Scorer& scorer, const py::tuple& rows, int stage, int threads) {
+  const RowsView input(rows);
+  const auto output = static_cast<Output>(stage);
+  py::array_t<double> values({input->n_rows, scorer.width(output)});
+  std::optional<py::array_t<std::int64_t>> choices;
+  if (output >= Output::predict) choices.emplace(static_cast<py::ssize_t>(input->n_rows));
+  const auto to_values = writable(values);
+  const auto to_choices = choices ? writable(*choices) : std::span<std::int64_t>();
+  released(threads,
+           [&](const Execution& how) { scorer.run(*input, output, to_values, to_choices, how); });
+  return py::make_tuple(values, choices);
+}
+
+}  // namespace
+
+void bind_scorer(py::module_& module) {
+  py::class_<Scorer>(module, "Scorer").def(py::init(&make_scorer)).def("run", run);
+}
+
+}  // namespace bayesrule::python
