@@ -1,4 +1,8 @@
 # How every target of the project is compiled.
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC)
+  message(FATAL_ERROR "bayesrule needs the vector extensions of GCC or Clang: use clang-cl")
+endif()
+
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ cstddef BAYESRULE_HAS_AVX)
 
@@ -19,6 +23,8 @@ function(bayesrule_configure target)
   target_compile_definitions(${target} PRIVATE $<$<BOOL:${BAYESRULE_HAS_AVX}>:BAYESRULE_HAS_AVX>)
   # With contraction off, a row gets the same bits whichever loop of a kernel it goes through.
   bayesrule_add_flags(${target} -ffp-contract=off -fno-math-errno -Wall -Wextra)
+  # Otherwise GCC inlines no function of a shared library into another.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
   if(BAYESRULE_WERROR)
     bayesrule_add_flags(${target} -Werror)
   endif()

@@ -3,18 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "bayesrule/arrays.hpp"
 #include "bayesrule/execution.hpp"
 #include "bayesrule/rows.hpp"
 
 namespace bayesrule {
-
-namespace internal {
-struct Scorer;
-}
 
 // Immutable, cheap to copy and safe to share between threads.
 //
@@ -26,10 +25,32 @@ class Model {
   // Checks the arrays and copies what it needs of them.
   explicit Model(const Arrays& arrays);
 
+  // Reads a model file, from disk or from memory, and keeps no reference to it. Throws Error if
+  // it is unreadable, damaged, inconsistent or of a newer format.
+  static Model load(const std::filesystem::path& path);
+  static Model load(std::span<const std::byte> bytes);
+
+  // One Gaussian for each class. `means` is classes x n_features; `covariances` is one n_features x
+  // n_features matrix for each class, or one for all. Empty `priors` are equal. The labels are "0",
+  // "1" and so on, and every error costs 1.
+  static Model gaussian(std::size_t n_features, std::span<const double> means,
+                        std::span<const double> covariances, std::span<const double> priors = {});
+
   std::size_t n_features() const;
   std::size_t n_classes() const;
   // The classes, the extra actions and "reject" if it has a cost. "unknown" comes after these.
   std::size_t n_priced_actions() const;
+
+  // Labels and names are UTF-8, and live as long as any copy of the model.
+  std::span<const std::string> classes() const;
+  std::span<const std::string> actions() const;        // The priced ones, then "unknown".
+  std::span<const std::string> feature_names() const;  // Empty if the columns had no names.
+  // The position of a named column. Throws Error if there is none.
+  std::size_t column(std::string_view name) const;
+  // In the order of their codes. Empty for a column of numbers, which a row holds as they are.
+  std::span<const std::string> categories(std::size_t column) const;
+  // What a row holds for a category: its code, or NaN (missing) if training never saw it.
+  double code(std::size_t column, std::string_view category) const;
 
   // Rows by classes: log p(x | class), log p(x, class), log P(class | x) and P(class | x).
   void log_likelihood(const Rows& rows, std::span<double> out, const Execution& = {}) const;
@@ -52,7 +73,8 @@ class Model {
               const Execution& = {}) const;
 
  private:
-  std::shared_ptr<const internal::Scorer> scorer_;
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace bayesrule
