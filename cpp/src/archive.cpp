@@ -9,7 +9,6 @@
 
 #include "fields.hpp"
 #include "require.hpp"
-#include "zip.hpp"
 
 namespace bayesrule::internal {
 namespace {
@@ -85,7 +84,7 @@ class NpyReader {
 };
 
 // Comes first, because a later format may hold what the other checks would call damage.
-void check_version(const std::vector<ZipMember>& members) {
+void check_version(std::span<const ZipMember> members) {
   const auto found = std::ranges::find(members, "format_version.npy", &ZipMember::name);
   require(found != members.end(), "not a bayesrule model file: it has no format_version");
   const Arrays only = {{"format_version", NpyReader("format_version", found->bytes).read()}};
@@ -115,9 +114,17 @@ std::vector<std::byte> read_file(const std::filesystem::path& path) {
 
 Arrays read_archive(std::span<const std::byte> bytes) {
   const auto members = read_zip({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  for (const auto& [name, content, crc] : members) {
+    if (crc32(content) == crc) continue;
+    throw Error("the file is damaged: bad CRC for '" + std::string(name) + "'");
+  }
+  return read_arrays(members);
+}
+
+Arrays read_arrays(std::span<const ZipMember> members) {
   check_version(members);
   Arrays arrays;
-  for (auto [name, content] : members) {
+  for (auto [name, content, crc] : members) {
     require(name.ends_with(".npy"), "the file holds something that is not a .npy array");
     name.remove_suffix(4);
     const bool is_new = arrays.emplace(name, NpyReader(name, content).read()).second;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bayesrule/arrays.hpp"
+#include "zip.hpp"
 
 namespace bayesrule::internal {
 
@@ -18,5 +19,8 @@ std::vector<std::byte> read_file(const std::filesystem::path& path);
 
 // Views into `bytes` of all the arrays, after checking the structure, the CRCs and the version.
 Arrays read_archive(std::span<const std::byte> bytes);
+
+// The same for members whose CRCs are taken on trust.
+Arrays read_arrays(std::span<const ZipMember> members);
 
 }  // namespace bayesrule::internal

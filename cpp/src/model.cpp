@@ -53,14 +53,18 @@ std::size_t Model::column(std::string_view name) const {
   return static_cast<std::size_t>(found - names.begin());
 }
 
-std::span<const std::string> Model::categories(std::size_t column) const {
+bool Model::is_categorical(std::size_t column) const {
   internal::require(column < n_features(), "the column is out of range");
+  return state_->schema.codings[column].kind == Coding::category;
+}
+
+std::span<const std::string> Model::categories(std::size_t column) const {
+  if (!is_categorical(column)) return {};
   return state_->schema.categories[column];
 }
 
 double Model::code(std::size_t column, std::string_view category) const {
-  internal::require(column < n_features(), "the column is out of range");
-  internal::require(state_->schema.codings[column].kind == Coding::category,
+  internal::require(is_categorical(column),
                     "the column holds numbers, which go into a row as they are");
   const auto found = state_->codes[column].find(category);
   if (found == state_->codes[column].end()) return std::numeric_limits<double>::quiet_NaN();

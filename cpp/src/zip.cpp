@@ -1,10 +1,8 @@
 // Record layouts follow sections 4.3 and 4.5.3 of PKWARE's APPNOTE.
 #include "zip.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
-#include <string>
 
 #include "require.hpp"
 
@@ -95,9 +93,7 @@ std::string_view read_content(const Entry& entry, Cursor& body) {
   const auto name_size = body.integer(2), extras_size = body.integer(2);
   require(body.take(name_size) == entry.name, kDamaged);
   body.take(extras_size);
-  const std::string_view content = body.take(entry.size);
-  if (crc32(content) == entry.crc) return content;
-  throw Error("the file is damaged: bad CRC for '" + std::string(entry.name) + "'");
+  return body.take(entry.size);
 }
 
 // Table k holds the CRC of each byte followed by k zero bytes.
@@ -142,7 +138,7 @@ std::vector<ZipMember> read_zip(std::string_view archive) {
     const std::uint64_t position = offset - body.left();
     require(entry.offset >= position, kDamaged);
     body.take(entry.offset - position);
-    members.push_back({entry.name, read_content(entry, body)});
+    members.push_back({entry.name, read_content(entry, body), entry.crc});
   }
   require(members.size() == count, kDamaged);
   return members;

@@ -11,9 +11,10 @@ namespace bayesrule::internal {
 struct ZipMember {
   std::string_view name;
   std::string_view bytes;
+  std::uint64_t crc;  // What the archive claims for crc32(bytes).
 };
 
-// Members have the right CRC and never overlap, so together they are no larger than the archive.
+// Members never overlap, so together they are no larger than the archive.
 std::vector<ZipMember> read_zip(std::string_view archive);
 
 // The integer in up to eight bytes.

@@ -47,7 +47,9 @@ class Model {
   std::span<const std::string> feature_names() const;  // Empty if the columns had no names.
   // The position of a named column. Throws Error if there is none.
   std::size_t column(std::string_view name) const;
-  // In the order of their codes. Empty for a column of numbers, which a row holds as they are.
+  // Otherwise a row holds the column's numbers as they are, even if the model bins them.
+  bool is_categorical(std::size_t column) const;
+  // In the order of their codes.
   std::span<const std::string> categories(std::size_t column) const;
   // What a row holds for a category: its code, or NaN (missing) if training never saw it.
   double code(std::size_t column, std::string_view category) const;
