@@ -1,0 +1,98 @@
+#include "kernels/responsibilities.hpp"
+
+#include "kernels/math.hpp"
+
+namespace bayesrule::internal {
+namespace {
+
+// Odds of 1e-20 against the best component are far below the rounding of any moment.
+constexpr double kNegligibleLogOdds = -46.0517;
+
+BAYESRULE_INLINE Vec weighted(Vec log_density, Vec weight) {
+  return weight > 0 ? weight * log_density : Vec{};
+}
+
+double soft(Panel scores, const double* top, const double* weights) {
+  Vec log_likelihood = {};
+  for_each_block(scores.width, [&](auto vectors, std::size_t row) {
+    constexpr std::size_t V = vectors.value;
+    Vec scale[V] = {};
+    for (std::size_t c = 0; c < scores.count; ++c) {
+      unrolled<V>([&](std::size_t v) {
+        const std::size_t at = row + v * kLanes;
+        const Vec gap = load(scores[c] + at) - load(top + at);
+        const Vec odds = gap > kNegligibleLogOdds ? exp(gap) : Vec{};
+        store(scores[c] + at, odds);
+        scale[v] += odds;
+      });
+    }
+    unrolled<V>([&](std::size_t v) {
+      const Vec weight = load(weights + row + v * kLanes), total = max(scale[v], splat(1));
+      log_likelihood += weighted(load(top + row + v * kLanes) + log(total), weight);
+      scale[v] = weight / total;
+    });
+    for (std::size_t c = 0; c < scores.count; ++c) {
+      unrolled<V>([&](std::size_t v) {
+        double* cell = scores[c] + row + v * kLanes;
+        store(cell, load(cell) * scale[v]);
+      });
+    }
+  });
+  return sum(log_likelihood);
+}
+
+double hard(Panel scores, const double* top, const double* weights) {
+  Vec log_likelihood = {};
+  for (std::size_t row = 0; row < scores.width; row += kLanes) {
+    const Vec best = load(top + row);
+    Vec left = load(weights + row);
+    log_likelihood += weighted(best, left);
+    for (std::size_t c = 0; c < scores.count; ++c) {
+      const Vec taken = load(scores[c] + row) - best == 0 ? left : Vec{};
+      store(scores[c] + row, taken);
+      left -= taken;
+    }
+  }
+  return sum(log_likelihood);
+}
+
+std::size_t count_positive(const double* line, std::size_t width) {
+  Vec count = {};
+  for (std::size_t row = 0; row < width; row += kLanes) {
+    count += load(line + row) > 0 ? splat(1) : Vec{};
+  }
+  return static_cast<std::size_t>(sum(count));
+}
+
+// One bit for each lane that is above zero.
+BAYESRULE_INLINE std::uint64_t positive_lanes(Vec v) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(v, Vec{}, _CMP_GT_OQ);
+#elif defined(__AVX2__)
+  return static_cast<std::uint64_t>(_mm256_movemask_pd((Vec)(v > 0)));
+#else
+  return std::uint64_t{v[0] > 0} | std::uint64_t{v[1] > 0} << 1;
+#endif
+}
+
+std::size_t find_positive(const double* line, std::size_t width, std::uint32_t* places) {
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < width; first += 64) {
+    std::uint64_t found = 0;
+    for (std::size_t at = 0; at < 64 && first + at < width; at += kLanes) {
+      found |= positive_lanes(load(line + first + at)) << at;
+    }
+    for (; found != 0; found &= found - 1) {
+      places[count++] = static_cast<std::uint32_t>(first + __builtin_ctzll(found));
+    }
+  }
+  return count;
+}
+
+constexpr ResponsibilityKernels kTable = {soft, hard, count_positive, find_positive};
+
+}  // namespace
+
+const ResponsibilityKernels ResponsibilityKernels::BAYESRULE_ISA = kTable;
+
+}  // namespace bayesrule::internal
