@@ -1,0 +1,1 @@
+"""Estimators of p(x | class), on one shared decision layer."""

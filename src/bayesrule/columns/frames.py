@@ -1,0 +1,93 @@
+"""Adapters for pandas, Polars and Arrow, which use each library's own dictionary encoding.
+
+None of the libraries is imported unless the caller's data comes from it.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesrule.columns.column import Column, dictionary, from_numpy, readable, unreadable
+
+
+class Library(NamedTuple):
+    names: Callable[[Any], list[Any]]  # of a frame's columns
+    series: Callable[[Any, int], Any]  # a frame's column by position
+    read: Callable[[Any], Column]  # a series
+
+
+def library_of(data: object) -> Library | None:
+    """The library whose frame or series this is, if any."""
+    for base in type(data).__mro__:
+        if library := _LIBRARIES.get(base.__module__.partition(".")[0]):
+            return library
+    return None
+
+
+def is_frame(data: object) -> bool:
+    return library_of(data) is not None and len(getattr(data, "shape", ())) == 2
+
+
+def _read_pandas(series: Any) -> Column:
+    dtype, array = series.dtype, getattr(series, "array", series)
+    if isinstance(dtype, np.dtype):
+        return from_numpy(series.to_numpy())
+    if dtype.name == "category":
+        return dictionary(array.codes, dtype.categories.tolist())
+    if dtype.kind in "fiu":
+        if array.isna().any():
+            return readable(array.to_numpy(np.float64, na_value=np.nan))
+        return readable(np.asarray(array, getattr(dtype, "numpy_dtype", None)))
+    if dtype.kind in "mM":
+        raise unreadable(dtype)
+    codes, values = array.factorize()
+    return dictionary(codes, values.tolist())
+
+
+def _read_polars(series: Any) -> Column:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype.is_decimal() or dtype == pl.Null:
+        return readable(series.cast(pl.Float64).to_numpy())
+    if dtype.is_numeric():
+        return readable(series.to_numpy())
+    if dtype == pl.Boolean:
+        return dictionary(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True])
+    if dtype == pl.Object:
+        return from_numpy(series.to_numpy())
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise unreadable(dtype)
+    if dtype != pl.Enum:
+        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    codes = series.to_physical()
+    if codes.has_nulls():
+        codes = codes.cast(pl.Int32).fill_null(-1)
+    return dictionary(codes.to_numpy(), series.dtype.categories.to_list())
+
+
+def _read_arrow(array: Any) -> Column:
+    import pyarrow as pa
+
+    kind, types = array.type, pa.types
+    if types.is_decimal(kind) or types.is_null(kind):
+        array = array.cast(pa.float64())
+    if types.is_integer(array.type) or types.is_floating(array.type):
+        return readable(array.to_numpy(zero_copy_only=False))
+    if types.is_temporal(kind) or types.is_nested(kind):
+        raise unreadable(kind)
+    encoded = array.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    codes = encoded.indices
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(-1)
+    return dictionary(codes.to_numpy(), encoded.dictionary.to_pylist())
+
+
+_LIBRARIES = {
+    "pandas": Library(lambda frame: [*frame.columns], lambda frame, j: frame.iloc[:, j], _read_pandas),
+    "polars": Library(lambda frame: frame.columns, lambda frame, j: frame.to_series(j), _read_polars),
+    "pyarrow": Library(lambda frame: frame.column_names, lambda frame, j: frame.column(j), _read_arrow),
+}

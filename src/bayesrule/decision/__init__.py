@@ -1,0 +1,1 @@
+"""What follows the likelihoods: priors, losses, actions and their evaluation."""

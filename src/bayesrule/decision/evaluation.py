@@ -1,0 +1,119 @@
+"""How a classifier and its rule do on labelled rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesrule.columns.targets import known_labels, read_weights
+from bayesrule.kernels.types import Array, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """What :func:`evaluate` returns. Costs are means over the rows.
+
+    Attributes
+    ----------
+    error : float
+        The share of rows for which ``predict`` is wrong, or which cannot be scored.
+    log_loss : float
+        The mean of -log P(true class | x), unclipped, over the rows that are not unknown.
+    cost : float
+        The realised cost of ``decide``. Unknown rows are charged the best constant action.
+    predicted_cost : float
+        The mean conditional risk of the same actions; ``baseline_cost`` for unknown rows.
+    baseline_cost : float
+        The cost of the best constant action, ``baseline_action``.
+    coverage : float
+        The share of rows that ``decide`` gives a class.
+    confusion : ndarray of shape (n_classes, n_actions)
+        Rows by true class (``classes``) and action (``actions``).
+    """
+
+    error: float
+    log_loss: float
+    cost: float
+    predicted_cost: float
+    baseline_cost: float
+    baseline_action: Any
+    coverage: float
+    confusion: Array
+    classes: Array
+    actions: Array
+
+    def __str__(self) -> str:
+        figures = ["error", "log_loss", "cost", "predicted_cost", "baseline_cost", "coverage"]
+        lines = [f"{name.replace('_', ' '):<16}{getattr(self, name):.4g}" for name in figures]
+        cells = [["true \\ action", *map(str, self.actions)]]
+        for label, counts in zip(self.classes, self.confusion, strict=True):
+            cells.append([str(label), *(f"{count:.10g}" for count in counts)])
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return "\n".join([*lines, "", *("  ".join(map(str.rjust, row, widths)) for row in cells)])
+
+
+def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
+    """Measure a fitted classifier, or a pipeline that ends in one, under its own rule."""
+    clf, X = _last_step(clf, X)
+    decisions, classes = clf.decide(X), clf.classes_
+    labels, weights = _labels_and_weights(clf, y, sample_weight, len(decisions))
+    predicted, log_proba = clf._assess(X)
+    unknown = decisions.action == len(decisions.actions) - 1
+
+    confusion = _confusion(clf, labels, decisions.action, weights)
+    cost, baseline_cost, baseline = _costs(confusion, clf.loss_)
+    counted = ~unknown & (weights > 0)
+    surprise = -log_proba[counted, labels[counted]]
+    return Evaluation(
+        error=float(np.average(predicted != labels, weights=weights)),
+        log_loss=float(np.average(surprise, weights=weights[counted])) if counted.any() else np.nan,
+        cost=cost,
+        predicted_cost=np.average(np.where(unknown, baseline_cost, decisions.risk), weights=weights),
+        baseline_cost=baseline_cost,
+        baseline_action=decisions.actions[baseline],
+        coverage=float(confusion[:, : len(classes)].sum() / confusion.sum()),
+        confusion=confusion.astype(np.int64) if sample_weight is None else confusion,
+        classes=classes,
+        actions=decisions.actions,
+    )
+
+
+def cost_scorer(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """Minus the realised cost. Pass it as ``scoring=``, and a search minimises that cost."""
+    clf, X = _last_step(clf, X)
+    actions = clf.decide(X).action
+    labels, weights = _labels_and_weights(clf, y, sample_weight, len(actions))
+    return -_costs(_confusion(clf, labels, actions, weights), clf.loss_)[0]
+
+
+def _last_step(clf: Any, X: Any) -> tuple[Any, Any]:
+    while not hasattr(clf, "decide"):
+        if hasattr(clf, "best_estimator_"):
+            clf = clf.best_estimator_
+        elif hasattr(clf, "steps"):
+            clf, X = clf[-1], clf[:-1].transform(X) if len(clf) > 1 else X
+        else:
+            raise ValueError(f"{type(clf).__name__} is not a bayesrule classifier")
+    return clf, X
+
+
+def _labels_and_weights(clf: Any, y: Any, sample_weight: Any, n_rows: int) -> tuple[Indices, Floats]:
+    weights = read_weights(1 if sample_weight is None else sample_weight, n_rows)
+    if weights is None or not weights.any():
+        raise ValueError("there is no row of positive weight to evaluate on")
+    return known_labels(y, clf.classes_, n_rows), weights
+
+
+def _confusion(clf: Any, labels: Indices, actions: Indices, weights: Floats) -> Floats:
+    shape = len(clf.classes_), len(clf.actions_)
+    cells = np.ravel_multi_index((labels, actions), shape)
+    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
+
+
+def _costs(confusion: Floats, loss: Floats) -> tuple[float, float, int]:
+    """The realised cost, and the cost and index of the best constant action."""
+    shares = confusion / confusion.sum()
+    constant = shares.sum(axis=1) @ loss
+    best = int(constant.argmin())
+    charged = np.column_stack([loss, loss[:, best]])
+    return float((shares * charged).sum()), float(constant[best]), best

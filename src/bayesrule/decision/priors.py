@@ -1,0 +1,61 @@
+"""Class priors: as users give them, and as an unlabelled batch suggests them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from bayesrule.columns.targets import class_index
+from bayesrule.kernels.types import Array, Floats
+
+
+def read_priors(priors: Any, classes: Array) -> Floats:
+    """From ``"uniform"``, a mapping by label or an array in class order; normalised."""
+    labels = classes.tolist()
+    if isinstance(priors, str) and priors == "uniform":
+        priors = np.ones(len(classes))
+    if hasattr(priors, "to_dict"):  # A pandas Series is labelled, and often not in class order.
+        priors = priors.to_dict()
+    if isinstance(priors, Mapping):
+        if strangers := [label for label in priors if class_index(label, classes) < 0]:
+            raise ValueError(f"priors names {strangers}, which are not among the classes {labels}")
+        by_index = {class_index(label, classes): share for label, share in priors.items()}
+        if absent := [label for k, label in enumerate(labels) if k not in by_index]:
+            raise ValueError(f"priors lacks the classes {absent}")
+        priors = [by_index[k] for k in range(len(classes))]
+    try:
+        shares = np.array(priors, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"priors must be None, 'uniform', a mapping by label or an array, not {priors!r}"
+        ) from None
+    if shares.shape != classes.shape:
+        raise ValueError(f"priors has shape {shares.shape}, but there are {len(labels)} classes")
+    if not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
+        raise ValueError(f"priors must be finite, not negative and not all 0, but are {shares}")
+    return np.asarray(shares / shares.sum())
+
+
+def log_shares(weights: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(weights / weights.sum()))
+
+
+def likeliest_priors(likelihoods: Floats) -> Floats:
+    """The fixed point of EM for the class shares, from rows by classes of scaled p(x | class).
+
+    EM itself crawls where classes overlap. Its fixed point maximises the concave
+    mean log(likelihoods @ shares) - sum(shares) over shares >= 0, which L-BFGS finds in a few steps.
+    """
+    n_rows, n_classes = likelihoods.shape
+
+    def loss(shares: Floats) -> tuple[float, Floats]:
+        evidence = likelihoods @ shares
+        return shares.sum() - np.log(evidence).mean(), 1 - (1 / evidence) @ likelihoods / n_rows
+
+    start = likelihoods.mean(axis=0) / likelihoods.mean(axis=0).sum()
+    bounds, options = [(1e-6 / n_rows, None)] * n_classes, {"ftol": 1e-16, "gtol": 1e-10}
+    shares = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    # One EM step makes the shares sum to 1.
+    return np.asarray(shares * (1 - loss(shares)[1]))

@@ -1,0 +1,194 @@
+"""From moments to covariances: the six forms, the three estimates and the default prior.
+
+Matrices have shape (groups, d, d), or (groups, d) in the diagonal and spherical forms. A tied form
+has one group.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from bayesrule.kernels.moments import Moments, Scatter, ratio
+from bayesrule.kernels.types import Floats, Indices
+from bayesrule.model.terms.quadratic import Quadratic
+from bayesrule.parameters import require_choice
+
+ESTIMATES = ("ml", "map", "bayes")
+VARIANCE_FLOOR = 1e-6  # of a column's total variance
+WIDEST_PRIOR = 100  # times a class's own variance
+# The least share of a column's variance that the columns before it may leave unexplained.
+_SINGULAR = 1e-12
+
+
+class Form(NamedTuple):
+    tied: bool
+    scatter: Scatter
+    spherical: bool = False
+
+    @staticmethod
+    def named(covariance: Any) -> "Form":
+        require_choice("covariance", covariance, FORMS)
+        return FORMS[covariance]
+
+    def default_strength(self, d: int) -> float:
+        return d if self.scatter == "full" else 1
+
+
+FORMS = {
+    "full": Form(False, "full"),
+    "tied": Form(True, "pooled"),
+    "diagonal": Form(False, "diagonal"),
+    "spherical": Form(False, "diagonal", spherical=True),
+    "tied-diagonal": Form(True, "diagonal"),
+    "tied-spherical": Form(True, "diagonal", spherical=True),
+}
+
+
+class Prior(NamedTuple):
+    """A conjugate prior worth ``strength`` rows of covariance ``scale``."""
+
+    scale: Floats
+    strength: float
+
+
+class Covariances(NamedTuple):
+    matrices: Floats
+    counts: Floats  # The rows, prior ones included, behind each entry; broadcasts against them.
+
+
+class SingularError(ValueError):
+    """A maximum-likelihood covariance has no inverse."""
+
+
+def variances(matrices: Floats) -> Floats:
+    """(groups, d)"""
+    return matrices if matrices.ndim == 2 else matrices.diagonal(0, 1, 2)
+
+
+def rounding_noise(means: Floats) -> Floats:
+    """A variance that rounding alone can give to values of this size."""
+    return np.asarray((16 * np.finfo(np.float64).eps * means) ** 2)
+
+
+def floored_variances(moments: Moments, total_variances: Floats) -> Floats:
+    """D: the pooled within-group variance of each column, with its floor. Shape (d,)."""
+    within = ratio(variances(moments.scatter).sum(axis=0), moments.weights.sum(axis=0))
+    return np.asarray(np.maximum(within, VARIANCE_FLOOR * total_variances))
+
+
+def pooled_covariance(moments: Moments, total_variances: Floats) -> Floats:
+    """P = (W + D) / (N + 1), as one group."""
+    scatter, counts = _pooled(moments)
+    return np.asarray((scatter + _floor_matrix(moments, total_variances)) / (counts + 1))
+
+
+def default_prior(
+    moments: Moments, form: Form, total_variances: Floats, own: Moments, strength: float | None
+) -> Prior:
+    """The prior of ``map``. ``own`` are the groups' diagonal moments over their known cells."""
+    if form.tied:
+        return Prior(_floor_matrix(moments, total_variances), 1)
+    pooled = pooled_covariance(moments, total_variances)
+    own_variances = ratio(own.scatter, own.weights)
+    is_real = own_variances > rounding_noise(np.abs(own.means) + np.sqrt(total_variances))
+    shrink = np.where(is_real, np.minimum(WIDEST_PRIOR * own_variances / variances(pooled), 1), 1)
+    if np.any(shrink < 1):
+        root = np.sqrt(shrink)
+        pooled = pooled * (shrink if moments.is_diagonal else root[:, :, None] * root[:, None, :])
+    return Prior(pooled, form.default_strength(len(total_variances)) if strength is None else strength)
+
+
+def estimate_covariances(moments: Moments, form: Form, prior: Prior | None) -> Covariances:
+    """(S + v P) / (n + v), or S / n without a prior."""
+    scatter, counts = _pooled(moments) if form.tied else (moments.scatter, moments.counts)
+    if prior is not None:
+        scatter, counts = scatter + prior.strength * prior.scale, counts + prior.strength
+    if form.spherical:
+        counts = counts.sum(axis=1, keepdims=True)
+        scatter = np.broadcast_to(scatter.sum(axis=1, keepdims=True), scatter.shape)
+    return Covariances(ratio(scatter, counts), counts)
+
+
+def whiteners_of(matrices: Floats, means: Floats, names: Sequence[str | None] | None) -> Floats:
+    """Inverse lower Cholesky factors.
+
+    With ``names``, a singular matrix raises SingularError under its name; one named None has no
+    rows, and gets the identity. Without them a prior has made each matrix regular, and what
+    rounding undoes of that is put back.
+    """
+    if matrices.shape[1] == 0:
+        return matrices.copy()
+    noise = rounding_noise(np.abs(means) if len(matrices) > 1 else np.abs(means).max(0)[None])
+    whiteners = np.empty(matrices.shape)
+    for k, matrix in enumerate(matrices):
+        if names is not None and names[k] is None:
+            whiteners[k] = 1 if matrix.ndim == 1 else np.eye(len(matrix))
+            continue
+        whitener, ridge = _whitener(matrix, 0 if names is None else noise[k]), _SINGULAR
+        while whitener is None and names is None and ridge < 1:
+            ridge *= 10
+            whitener = _whitener(matrix + ridge * np.diag(matrix.diagonal()), 0)
+        if whitener is None:
+            raise SingularError(
+                f"the covariance{f' of {names[k]}' if names else ''} is singular: it has too few "
+                "rows, or a column that is constant or follows from others. Use estimate='map'"
+            )
+        whiteners[k] = whitener
+    return whiteners
+
+
+def given_whiteners(matrices: Floats, names: Sequence[str]) -> Floats:
+    """The whiteners of a user's own full matrices, which are checked first."""
+    whiteners = []
+    for matrix, name in zip(matrices, names, strict=True):
+        whitener = _whitener(matrix, 0) if np.isfinite(matrix).all() else None
+        root = np.sqrt(np.abs(matrix.diagonal()))
+        if whitener is None or np.any(np.abs(matrix - matrix.T) > 1e-8 * np.outer(root, root)):
+            raise ValueError(f"{name} must be finite, symmetric and positive definite")
+        whiteners.append(whitener)
+    return np.array(whiteners)
+
+
+def predictive(term: Quadratic, counts: Floats, moments: Moments, form: Form) -> dict[str, Floats]:
+    """The fields that turn a ``map`` term into the posterior predictive, a Student-t.
+
+    A covariance backed by c rows gives c + 1 degrees of freedom, and a mean of n rows widens the
+    scale by (n + 1) / n.
+    """
+    n = np.where(moments.weights > 0, moments.weights, 1)
+    if moments.is_diagonal and not form.spherical:
+        dof = np.broadcast_to(counts + 1, n.shape)
+        spreads = (dof - 1) / dof * (n + 1) / n
+        return {"column_dof": dof.copy(), "whiteners": term.whiteners / np.sqrt(spreads)}
+    n = n.mean(axis=1) if moments.is_diagonal else n
+    dof = np.broadcast_to(counts.ravel() + 1, n.shape)
+    return {"dof": dof.copy(), "spreads": (dof - 1) / dof * (n + 1) / n}
+
+
+def one_gaussian_each(columns: Indices, means: Floats, whiteners: Floats) -> Quadratic:
+    classes = np.arange(len(means))
+    return Quadratic(columns, classes, classes, np.zeros(len(means)), means, whiteners)
+
+
+def _pooled(moments: Moments) -> tuple[Floats, Floats]:
+    return moments.scatter.sum(axis=0, keepdims=True), moments.counts.sum(axis=0, keepdims=True)
+
+
+def _floor_matrix(moments: Moments, total_variances: Floats) -> Floats:
+    floored = floored_variances(moments, total_variances)
+    return (floored if moments.is_diagonal else np.diag(floored))[None]
+
+
+def _whitener(matrix: Floats, noise: Floats | float) -> Floats | None:
+    diagonal = matrix if matrix.ndim == 1 else matrix.diagonal()
+    if not np.all(diagonal > noise):
+        return None
+    if matrix.ndim == 1:
+        return np.asarray(1 / np.sqrt(matrix))
+    # LAPACK sees the transpose of a C-order array, so its upper triangle is our lower one.
+    factor, failed = dpotrf(matrix.T, lower=False, clean=True)
+    if failed or np.any(factor.diagonal() ** 2 < _SINGULAR * diagonal):
+        return None
+    return np.asarray(dtrtri(factor, lower=False, overwrite_c=True)[0].T)

@@ -1,0 +1,167 @@
+"""The fused pass: columns -> log-likelihoods -> posterior -> conditional risk -> action."""
+
+from collections.abc import Callable, Mapping
+from enum import IntEnum
+from importlib import import_module
+
+import numpy as np
+
+from bayesrule.kernels.backend import kernel
+from bayesrule.kernels.fields import under
+from bayesrule.kernels.rows import Block, Coding, Kind, RowError, Rows, block_size, blocks
+from bayesrule.kernels.types import Array, Floats, Indices
+
+_SCORE_TIE = 2e-14  # absolute, on the log scale
+_RISK_TIE = 1e-13  # relative
+_TOO_LARGE_TO_SQUARE = 1e150
+
+
+class Stage(IntEnum):
+    """Where the pass stops, in the order in which it gets there."""
+
+    LOG_LIKELIHOOD = 0
+    EVIDENCE = 1
+    JOINT = 2
+    LOG_PROBA = 3
+    PROBA = 4
+    RISK = 5
+    PREDICT = 6
+    DECIDE = 7
+
+
+class Scorer:
+    """Runs a model's arrays. Inside, scores and risks have a line for each class or action."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._codings = _read_codings(under("schema", arrays))
+        self._log_priors = arrays["log_priors"][:, None]
+        self._temperature = float(arrays["temperature"])
+        self._policy = under("policy", arrays)
+        self._n_priced = len(self._policy["actions_ends"]) - 1
+        self._terms: list[tuple[Indices, Callable[[Block], Floats]]] = []
+        self._used = np.zeros(len(self._codings), bool)
+        for fields in _term_fields(arrays):
+            module = import_module(f"bayesrule.kernels.terms.{fields['kind'].tobytes().decode()}")
+            self._terms.append((fields["classes"], module.build(fields, self._codings)))
+            self._used[fields["columns"]] = True
+
+    def run(self, rows: Rows, stage: Stage, threads: int) -> tuple[Floats, Indices | None]:
+        """A matrix of values, and for PREDICT and DECIDE a choice for each row."""
+        n_classes = len(self._log_priors)
+        widths = {Stage.EVIDENCE: 1, Stage.RISK: self._n_priced, Stage.PREDICT: 0, Stage.DECIDE: 1}
+        values = np.empty((rows.n_rows, widths.get(stage, n_classes)))
+        choices = np.empty(rows.n_rows, np.int64) if stage >= Stage.PREDICT else None
+        with np.errstate(all="ignore"):
+            for block in blocks(rows, self._codings, block_size(rows.n_columns + n_classes)):
+                scores = self._log_likelihood(block)
+                if choices is None:
+                    values[block.rows] = self._values(block, scores, stage).T
+                elif stage == Stage.PREDICT:
+                    choices[block.rows] = self._predict(block, scores)
+                else:
+                    choices[block.rows], values[block.rows, 0] = self._decide(block, scores)
+        return values, choices
+
+    def _log_likelihood(self, block: Block) -> Floats:
+        scores = np.zeros((len(self._log_priors), len(block.cells)))
+        for classes, score in self._terms:
+            scores[slice(None) if len(classes) == len(scores) else classes] += score(block).T
+        return np.fmax(scores, -np.inf, out=scores)
+
+    def _values(self, block: Block, scores: Floats, stage: Stage) -> Floats:
+        if stage < Stage.JOINT:
+            _check_rows(block, np.zeros(scores.shape[1]))
+            return scores if stage == Stage.LOG_LIKELIHOOD else self._evidence(scores)[None]
+        gaps, top = self._below_top(scores)
+        _check_rows(block, top)
+        if stage == Stage.JOINT:
+            return scores + self._log_priors
+        if stage == Stage.LOG_PROBA:
+            # The top's own 1 stays out of the sum, so a posterior near 1 keeps its tiny logarithm.
+            others = np.exp(gaps).sum(axis=0, where=gaps != 0) + ((gaps == 0).sum(axis=0) - 1)
+            return np.asarray(gaps - np.log1p(others))
+        return _softmax(gaps) if stage == Stage.PROBA else self._risks(gaps)
+
+    def _evidence(self, scores: Floats) -> Floats:
+        return log_sum_exp(scores + self._log_priors)
+
+    def _below_top(self, scores: Floats) -> tuple[Floats, Floats]:
+        gaps = scores * (1 / self._temperature) + self._log_priors
+        top = gaps.max(axis=0)
+        gaps -= top
+        gaps *= gaps <= -_SCORE_TIE
+        return gaps, top
+
+    def _risks(self, gaps: Floats) -> Floats:
+        posterior, policy = _softmax(gaps), self._policy
+        risks = policy["loss"].T @ posterior if "loss" in policy else 1 - posterior
+        if "reject_cost" in policy:
+            return np.vstack([risks, np.full(risks.shape[1], policy["reject_cost"])])
+        return risks
+
+    def _choose(self, scores: Floats, risks: Floats) -> Indices:
+        if "ratio_threshold" in self._policy:
+            return np.asarray(scores[1] - scores[0] > self._policy["ratio_threshold"], np.int64)
+        least = risks.min(axis=0)
+        return np.asarray((risks <= least + np.abs(least) * _RISK_TIE).argmax(axis=0))
+
+    def _predict(self, block: Block, scores: Floats) -> Indices:
+        gaps, top = self._below_top(scores)
+        _check_rows(block, top)
+        risks = self._risks(gaps)[: len(scores)] if "loss" in self._policy else -gaps
+        return self._choose(scores, risks)
+
+    def _decide(self, block: Block, scores: Floats) -> tuple[Indices, Floats]:
+        gaps, top = self._below_top(scores)
+        risks = self._risks(gaps)
+        actions = self._choose(scores, risks)
+        unknown = ~np.isfinite(top) | np.isinf(block.cells).any(axis=1) | ~self._any_known(block)
+        if "min_log_density" in self._policy:
+            unknown |= self._evidence(scores) < self._policy["min_log_density"]
+        least = risks[actions, np.arange(len(actions))]
+        return np.where(unknown, self._n_priced, actions), np.where(unknown, np.nan, least)
+
+    def _any_known(self, block: Block) -> Array:
+        missing = [-1 if kind == Kind.NUMBER else levels for kind, levels, _ in self._codings]
+        known = ~np.isnan(block.cells) & (block.codes != missing)
+        return np.asarray((known & self._used).any(axis=1))
+
+
+make_scorer = kernel(Scorer)
+
+
+def log_sum_exp(lines: Floats) -> Floats:
+    """Along the first axis. Lines that are all minus infinity give minus infinity."""
+    top = lines.max(axis=0)
+    return np.where(np.isfinite(top), top + np.log(np.exp(lines - top).sum(axis=0)), top)
+
+
+def _softmax(gaps: Floats) -> Floats:
+    odds: Floats = np.exp(gaps)
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def _check_rows(block: Block, top: Floats) -> None:
+    infinite = np.isinf(block.cells)
+    if not infinite.any() and np.isfinite(top).all():
+        return
+    row = int(np.argmax(infinite.any(axis=1) | ~np.isfinite(top)))
+    columns = np.flatnonzero(np.abs(block.cells[row]) >= _TOO_LARGE_TO_SQUARE)
+    raise RowError(block.first + row, int(columns[0]) if len(columns) else None)
+
+
+def _read_codings(schema: Mapping[str, Array]) -> list[Coding]:
+    codings, cuts = [], schema["cuts"]
+    for kind, levels in zip(schema["kinds"].tolist(), schema["levels"].tolist(), strict=True):
+        own, cuts = (cuts[: levels - 1], cuts[levels - 1 :]) if kind == Kind.BINNED else (None, cuts)
+        codings.append(Coding(Kind(kind), levels, own))
+    return codings
+
+
+def _term_fields(arrays: Mapping[str, Array]) -> list[dict[str, Array]]:
+    terms: list[dict[str, Array]] = [{} for _ in range(int(arrays["n_terms"]))]
+    for path, array in under("terms", arrays).items():
+        index, _, name = path.partition("/")
+        terms[int(index)][name] = array
+    return terms

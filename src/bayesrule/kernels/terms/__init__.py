@@ -1,0 +1,1 @@
+"""NumPy twins of the C++ terms. The module of each kind defines ``build(fields, codings)``."""

@@ -1,0 +1,1 @@
+"""A fitted model as plain arrays, and its file."""

@@ -1,0 +1,89 @@
+"""What passes between the steps of a fit: accumulate, merge, finalise."""
+
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from bayesrule.columns.categories import positions
+from bayesrule.columns.schema import Schema
+from bayesrule.kernels.rows import Rows
+from bayesrule.kernels.types import Array, Floats, Indices
+from bayesrule.model.model import Model
+
+Statistics = TypeVar("Statistics")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Training rows, checked and coded. A density has one class."""
+
+    rows: Rows
+    schema: Schema
+    classes: Array
+    labels: Indices  # int32 positions in `classes`
+    weights: Floats | None  # Rows of weight 0 may hold anything.
+    threads: int
+    is_partial: bool = False  # Other batches come before or after, so a class may have no rows.
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Generic[Statistics]):
+    """All that an estimator has learned. It is assigned once, so a failed fit changes nothing."""
+
+    schema: Schema
+    classes: Array
+    class_weights: Floats
+    statistics: Statistics
+    model: Model | None = None
+    problem: str | None = None  # Why the batches so far give no model.
+
+
+class Growth(NamedTuple):
+    """Where the classes and categories of some statistics stand among a larger set."""
+
+    classes: Indices
+    n_classes: int
+    categories: tuple[Indices | None, ...]  # For each column; None where it is not categorical.
+    schema: Schema
+
+
+class Mergeable(Protocol):
+    """The statistics of a model that has ``partial_fit`` and ``merge``."""
+
+    def grown(self, growth: Growth) -> Self:
+        """The same statistics, with room for new classes and categories."""
+
+    def merge(self, other: Self) -> Self:
+        """The statistics of both sets of rows, which have the same classes and categories."""
+
+
+M = TypeVar("M", bound=Mergeable)
+
+
+def grown(fitted: Fitted[M], schema: Schema, classes: Array) -> Fitted[M]:
+    """Restate what was learned over a schema and classes that include its own."""
+    if not fitted.class_weights.any():
+        raise ValueError("a model built from given parameters has no rows to add to: call fit")
+    if len(classes) == len(fitted.classes) and all(
+        new is None or old is None or np.array_equal(old, new)
+        for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
+    ):
+        return Fitted(schema, classes, fitted.class_weights, fitted.statistics)
+    categories = tuple(
+        None if old is None or new is None else positions(old, new)
+        for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
+    )
+    growth = Growth(positions(fitted.classes, classes), len(classes), categories, schema)
+    class_weights = np.bincount(growth.classes, fitted.class_weights, len(classes))
+    return Fitted(schema, classes, class_weights, fitted.statistics.grown(growth))
+
+
+def merged(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:
+    """Both must have grown to the same schema and classes."""
+    statistics = first.statistics.merge(second.statistics)
+    return Fitted(first.schema, first.classes, first.class_weights + second.class_weights, statistics)

@@ -1,0 +1,1 @@
+"""The kinds of term, each in the module of its name."""

@@ -1,0 +1,79 @@
+"""Gaussian or Student-t components, summed within each class."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from bayesrule.kernels.components import Gaussians
+from bayesrule.kernels.types import Floats, Indices
+from bayesrule.model.term import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic(Term):
+    """C components over d columns. With ``dof`` they are multivariate t's whose scale matrix is
+    the covariance times ``spreads``; with ``column_dof``, products of one t for each column."""
+
+    owners: Indices  # (C,), ascending positions in `classes`
+    log_weights: Floats  # (C,)
+    means: Floats  # (C, d)
+    whiteners: Floats  # (C or 1, d, d), or (C or 1, d) if diagonal
+    dof: Floats | None = None  # (C,)
+    spreads: Floats | None = None  # (C,)
+    column_dof: Floats | None = None  # (C, d)
+
+    @property
+    def gaussians(self) -> Gaussians:
+        return Gaussians(self.columns, self.means, self.whiteners)
+
+    def roots(self) -> Floats:
+        """The lower Cholesky factor of each component's covariance (of a t, its scale matrix):
+        (C, d, d), or (C, d) if diagonal."""
+        if self.whiteners.ndim == 2 or self.whiteners.size == 0:
+            roots = 1 / self.whiteners
+        else:
+            roots = np.array([dtrtri(each, lower=True)[0] for each in self.whiteners])
+        if self.spreads is not None:
+            return np.asarray((roots.T * np.sqrt(self.spreads)).T)
+        return np.broadcast_to(roots, (len(self.means), *roots.shape[1:]))
+
+    def covariances(self, n_columns: int) -> Floats:
+        """(C, n_columns, n_columns), with zeros for the columns that the term leaves out."""
+        roots, own = self.roots(), self.columns
+        matrices = np.zeros((len(roots), n_columns, n_columns))
+        if roots.ndim == 2:
+            matrices[:, own, own] = roots**2
+        else:
+            matrices[:, own[:, None], own] = roots @ roots.mT
+        return matrices
+
+    def draw(self, components: Indices, rng: np.random.Generator) -> Floats:
+        """A point over the term's columns from each of the given components."""
+        return self.from_normal(components, rng.standard_normal((len(components), len(self.columns))), rng)
+
+    def from_normal(self, components: Indices, normal: Floats, rng: np.random.Generator) -> Floats:
+        """Turn standard normal points into draws from the given components, in place."""
+        dof = self.column_dof if self.dof is None else self.dof[:, None]
+        if dof is not None:
+            normal *= np.sqrt(dof[components] / rng.chisquare(dof[components]))
+        roots = self.roots()
+        for c in np.flatnonzero(np.bincount(components)):
+            own = np.flatnonzero(components == c)
+            spread = normal[own] * roots[c] if roots.ndim == 2 else normal[own] @ roots[c].T
+            normal[own] = self.means[c] + spread
+        return normal
+
+    def by_column(self) -> list[Term]:
+        if self.whiteners.ndim == 3 or self.dof is not None or len(self.owners) > len(self.classes):
+            return super().by_column()
+        return [
+            replace(
+                self,
+                columns=self.columns[[j]],
+                means=self.means[:, [j]],
+                whiteners=self.whiteners[:, [j]],
+                column_dof=None if self.column_dof is None else self.column_dof[:, [j]],
+            )
+            for j in range(len(self.columns))
+        ]
