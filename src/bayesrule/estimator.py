@@ -50,7 +50,9 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         """The terms whose sum is log p(x | class). ``fitted`` has no model yet."""
         raise NotImplementedError
 
-    def _read_targets(self, y: Any, weights: Floats | None, n_rows: int, known: Array | None) -> Targets:
+    def _read_targets(
+        self, y: Any, weights: Floats | None, n_rows: int, known: Array | None
+    ) -> Targets:
         return Targets(np.zeros(1, np.int64), np.zeros(n_rows, np.int32), weights)
 
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:

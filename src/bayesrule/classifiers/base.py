@@ -7,7 +7,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from bayesrule.columns.targets import Targets, known_labels, read_targets, read_weights, require_class
+from bayesrule.columns.targets import (
+    Targets,
+    known_labels,
+    read_targets,
+    read_weights,
+    require_class,
+)
 from bayesrule.decision.calibration import fit_temperature
 from bayesrule.decision.policy import Decisions, Policy
 from bayesrule.decision.priors import likeliest_priors, log_shares, read_priors
@@ -160,11 +166,16 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
             return log_shares(self._default_priors(fitted))
         return log_shares(read_priors(priors, fitted.classes))
 
-    def _read_targets(self, y: Any, weights: Floats | None, n_rows: int, known: Array | None) -> Targets:
+    def _read_targets(
+        self, y: Any, weights: Floats | None, n_rows: int, known: Array | None
+    ) -> Targets:
         return read_targets(y, weights, n_rows, known, self._threads)
 
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:
-        log_priors, policy = self._log_priors(self.priors, fitted), _policy(self.rule, fitted.classes)
+        log_priors, policy = (
+            self._log_priors(self.priors, fitted),
+            _policy(self.rule, fitted.classes),
+        )
         return Model(fitted.schema, fitted.classes, terms, log_priors, 1.0, policy)
 
     def _changed(self, state: Fitted[Statistics], parameters: dict[str, Any], **parts: Any) -> Self:
@@ -183,7 +194,9 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         rows = self._rows(model, X)
 
         def run(rows: Rows) -> tuple[Indices, Floats]:
-            return model.run(rows, Stage.PREDICT, threads)[1], model.run(rows, Stage.LOG_PROBA, threads)[0]
+            return model.run(rows, Stage.PREDICT, threads)[1], model.run(
+                rows, Stage.LOG_PROBA, threads
+            )[0]
 
         try:
             return run(rows)

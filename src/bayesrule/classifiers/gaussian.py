@@ -61,7 +61,9 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         self.n_jobs = n_jobs
 
     @classmethod
-    def from_parameters(cls, means: Any, covariances: Any, priors: Any = None, classes: Any = None) -> Self:
+    def from_parameters(
+        cls, means: Any, covariances: Any, priors: Any = None, classes: Any = None
+    ) -> Self:
         """A classifier of known Gaussians. It has seen no rows, so it cannot go on learning.
 
         Parameters
@@ -89,7 +91,15 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         whiteners = whiteners[:1] if tied else whiteners[order]
         if diagonal := not np.any(matrices * (1 - np.eye(d))):
             whiteners = whiteners.diagonal(0, 1, 2).copy()
-        form = "tied-diagonal" if tied and diagonal else "tied" if tied else "diagonal" if diagonal else "full"
+        form = (
+            "tied-diagonal"
+            if tied and diagonal
+            else "tied"
+            if tied
+            else "diagonal"
+            if diagonal
+            else "full"
+        )
 
         self = cls(covariance=form, estimate="ml", priors=priors)
         no_rows = GaussianStatistics(Moments.zeros(n, d, "diagonal"), None)
@@ -116,7 +126,9 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
     def boundary(self, a: Any, b: Any) -> geometry.Boundary:
         """The surface on which log p(x, a) equals log p(x, b): a plane or a quadric."""
         first, second = require_class(a, self.classes_), require_class(b, self.classes_)
-        return geometry.boundary(quadratic_of(self), self.means_, self._model.log_priors, first, second)
+        return geometry.boundary(
+            quadratic_of(self), self.means_, self._model.log_priors, first, second
+        )
 
     def bayes_error(self, random_state: Any = 0) -> geometry.BayesError:
         """The least error of any rule, if the data follow this model.
@@ -125,7 +137,9 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         Two classes with one covariance have a closed form; others use quasi-Monte Carlo.
         """
         rng = np.random.default_rng(random_state)
-        return geometry.bayes_error(self._model, quadratic_of(self), self.means_, rng, self._threads)
+        return geometry.bayes_error(
+            self._model, quadratic_of(self), self.means_, rng, self._threads
+        )
 
     def sample(self, n: int = 1, random_state: Any = None) -> tuple[Floats, Array]:
         """Draw rows (n, n_features) and their labels (n,)."""
@@ -154,12 +168,15 @@ def _read_parameters(means: Any, covariances: Any) -> tuple[Floats, Floats]:
     means, matrices = np.array(means, np.float64), np.array(covariances, np.float64)
     means = means[:, None] if means.ndim == 1 else means
     if means.ndim != 2 or means.size == 0 or not np.isfinite(means).all():
-        raise ValueError(f"means must be finite, and classes by columns; its shape is {means.shape}")
+        raise ValueError(
+            f"means must be finite, and classes by columns; its shape is {means.shape}"
+        )
     n, d = means.shape
     if matrices.shape in ((), (n,)):
         return means, matrices.reshape(-1, 1, 1) * np.eye(d)
     if matrices.shape not in ((d, d), (n, d, d)):
         raise ValueError(
-            f"covariances has shape {matrices.shape}, but must be {(n, d, d)}, {(d, d)}, {(n,)} or a number"
+            f"covariances has shape {matrices.shape}, but must be {(n, d, d)}, {(d, d)}, "
+            f"{(n,)} or a number"
         )
     return means, matrices.reshape(-1, d, d)

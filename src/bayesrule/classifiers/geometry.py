@@ -65,7 +65,9 @@ def boundary(term: Quadratic, means: Floats, log_priors: Floats, a: int, b: int)
     return Boundary(quadratic, w, float(-w @ x0), w, x0)
 
 
-def bayes_error(model: Model, term: Quadratic, means: Floats, rng: np.random.Generator, threads: int) -> BayesError:
+def bayes_error(
+    model: Model, term: Quadratic, means: Floats, rng: np.random.Generator, threads: int
+) -> BayesError:
     priors = np.exp(model.log_priors)
     is_pair = len(priors) == 2 and _is_gaussian(term)
     bound = _bhattacharyya_bound(term, priors) if is_pair else None
@@ -79,10 +81,14 @@ def bayes_error(model: Model, term: Quadratic, means: Floats, rng: np.random.Gen
         shift = np.log(priors[0] / priors[1]) / distance * np.array([1, -1])
         return BayesError(float(priors @ ndtr(-distance / 2 - shift)), 0.0, bound)
     errors = [_sampled_error(model, term, means, rng, threads) for _ in range(_REPLICATES)]
-    return BayesError(float(np.mean(errors)), float(np.std(errors, ddof=1) / _REPLICATES**0.5), bound)
+    return BayesError(
+        float(np.mean(errors)), float(np.std(errors, ddof=1) / _REPLICATES**0.5), bound
+    )
 
 
-def _sampled_error(model: Model, term: Quadratic, means: Floats, rng: np.random.Generator, threads: int) -> float:
+def _sampled_error(
+    model: Model, term: Quadratic, means: Floats, rng: np.random.Generator, threads: int
+) -> float:
     """The mean of 1 - max P(class | x) over one scrambled Sobol set, mapped into each class."""
     from scipy.stats import qmc
 
@@ -106,7 +112,9 @@ def _bhattacharyya_bound(term: Quadratic, priors: Floats) -> float:
     root, gap = first @ np.linalg.inv(second), first @ (term.means[0] - term.means[1])
     average = (np.eye(len(gap)) + root @ root.T) / 2
     spread = np.linalg.slogdet(average)[1] - np.linalg.slogdet(root)[1]
-    return float(np.sqrt(priors.prod()) * np.exp(-gap @ np.linalg.solve(average, gap) / 8 - spread / 2))
+    return float(
+        np.sqrt(priors.prod()) * np.exp(-gap @ np.linalg.solve(average, gap) / 8 - spread / 2)
+    )
 
 
 def _is_gaussian(term: Quadratic) -> bool:

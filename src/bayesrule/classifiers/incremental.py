@@ -22,7 +22,9 @@ class IncrementalClassifier(Classifier[M]):
         such as a label in ``rule`` or ``priors`` that has no rows yet, is checked at prediction.
         """
         earlier: Fitted[M] | None = getattr(self, "_fitted", None)
-        self._fitted = self._settle(self._learn_more(earlier, X, y, classes, sample_weight), earlier)
+        self._fitted = self._settle(
+            self._learn_more(earlier, X, y, classes, sample_weight), earlier
+        )
         return self
 
     def merge(self, other: Self) -> Self:
@@ -70,6 +72,8 @@ def combined(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, dict) and isinstance(second, dict):
         return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
-    if isinstance(first, list | tuple | np.ndarray) and isinstance(second, list | tuple | np.ndarray):
+    if isinstance(first, list | tuple | np.ndarray) and isinstance(
+        second, list | tuple | np.ndarray
+    ):
         return len(first) == len(second) and all(map(_same, first, second))
     return bool(np.array_equal(first, second))

@@ -87,7 +87,13 @@ def _read_arrow(array: Any) -> Column:
 
 
 _LIBRARIES = {
-    "pandas": Library(lambda frame: [*frame.columns], lambda frame, j: frame.iloc[:, j], _read_pandas),
-    "polars": Library(lambda frame: frame.columns, lambda frame, j: frame.to_series(j), _read_polars),
-    "pyarrow": Library(lambda frame: frame.column_names, lambda frame, j: frame.column(j), _read_arrow),
+    "pandas": Library(
+        lambda frame: [*frame.columns], lambda frame, j: frame.iloc[:, j], _read_pandas
+    ),
+    "polars": Library(
+        lambda frame: frame.columns, lambda frame, j: frame.to_series(j), _read_polars
+    ),
+    "pyarrow": Library(
+        lambda frame: frame.column_names, lambda frame, j: frame.column(j), _read_arrow
+    ),
 }

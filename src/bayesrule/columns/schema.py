@@ -152,10 +152,14 @@ def column_positions(chosen: Any, table: Table, parameter: str) -> list[int]:
     """The positions of None, ``"all"``, or some names or positions."""
     if chosen is None or (isinstance(chosen, str) and chosen == "all"):
         return [] if chosen is None else [*range(table.n_columns)]
-    index: dict[Any, int] = {j: j % table.n_columns for j in range(-table.n_columns, table.n_columns)}
+    index: dict[Any, int] = {
+        j: j % table.n_columns for j in range(-table.n_columns, table.n_columns)
+    }
     index |= {name: j for j, name in enumerate(table.names or ())}
     wanted = [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else [*chosen]
-    if absent := [each for each in wanted if each not in index or isinstance(each, bool | np.bool_)]:
+    if absent := [
+        each for each in wanted if each not in index or isinstance(each, bool | np.bool_)
+    ]:
         raise ValueError(f"{parameter} lists {absent}, which are not names or positions of columns")
     return [index[each] for each in wanted]
 
@@ -178,7 +182,9 @@ def require_distinct(names: Iterable[str]) -> None:
         raise ValueError(f"X has more than one column named {repeated[0]!r}")
 
 
-def require_finite(rows: Rows, schema: Schema, weights: Floats | None, limit: float = 1e150) -> None:
+def require_finite(
+    rows: Rows, schema: Schema, weights: Floats | None, limit: float = 1e150
+) -> None:
     """Name the first training cell that is infinite or too large to square, if there is one."""
     for block in blocks(rows):
         beyond = np.abs(block.cells) >= limit

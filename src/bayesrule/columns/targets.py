@@ -40,8 +40,13 @@ def read_targets(
     """The classes are those ``known``, and those in rows of positive weight."""
     column = _read_labels(y, n_rows)
     classes = categories_of(column, weights, threads)
-    if classes.dtype.kind == "f" and not (np.isfinite(classes) & (classes == classes.round())).all():
-        raise ValueError("Unknown label type: y is continuous, or holds infinity. Pass class labels")
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes == classes.round())).all()
+    ):
+        raise ValueError(
+            "Unknown label type: y is continuous, or holds infinity. Pass class labels"
+        )
     if known is not None:
         classes = class_union(known, classes)
     labels = _encode_labels(column, classes)
@@ -105,9 +110,13 @@ def _read_labels(y: Any, n_rows: int) -> Column:
         warnings.warn(message, DataConversionWarning, stacklevel=2)
         labels = library.series(labels, 0) if library and is_frame(labels) else labels[:, 0]
     elif len(shape) != 1:
-        raise ValueError(f"y should be a 1d array with one label for each row, not of shape {shape}")
+        raise ValueError(
+            f"y should be a 1d array with one label for each row, not of shape {shape}"
+        )
     if len(labels) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(labels)}: the lengths are inconsistent")
+        raise ValueError(
+            f"X has {n_rows} rows, but y has {len(labels)}: the lengths are inconsistent"
+        )
     return library.read(labels) if library else from_numpy(labels)
 
 

@@ -68,7 +68,9 @@ def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
         error=float(np.average(predicted != labels, weights=weights)),
         log_loss=float(np.average(surprise, weights=weights[counted])) if counted.any() else np.nan,
         cost=cost,
-        predicted_cost=np.average(np.where(unknown, baseline_cost, decisions.risk), weights=weights),
+        predicted_cost=np.average(
+            np.where(unknown, baseline_cost, decisions.risk), weights=weights
+        ),
         baseline_cost=baseline_cost,
         baseline_action=decisions.actions[baseline],
         coverage=float(confusion[:, : len(classes)].sum() / confusion.sum()),
@@ -97,7 +99,9 @@ def _last_step(clf: Any, X: Any) -> tuple[Any, Any]:
     return clf, X
 
 
-def _labels_and_weights(clf: Any, y: Any, sample_weight: Any, n_rows: int) -> tuple[Indices, Floats]:
+def _labels_and_weights(
+    clf: Any, y: Any, sample_weight: Any, n_rows: int
+) -> tuple[Indices, Floats]:
     weights = read_weights(1 if sample_weight is None else sample_weight, n_rows)
     if weights is None or not weights.any():
         raise ValueError("there is no row of positive weight to evaluate on")

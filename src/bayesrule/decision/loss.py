@@ -20,7 +20,9 @@ def read_loss(loss: Any) -> Loss:
         if not all(isinstance(row, Mapping) for row in loss.values()):
             raise ValueError("loss must map each true class to a mapping from action to cost")
         return {
-            _plain(true): {_plain(action): _cost(cost, true, action) for action, cost in row.items()}
+            _plain(true): {
+                _plain(action): _cost(cost, true, action) for action, cost in row.items()
+            }
             for true, row in loss.items()
         }
     cells = np.array(loss, object)

@@ -45,7 +45,9 @@ class Policy:
     def require_distinct_labels(self) -> None:
         if len(set(self.actions)) < len(self.actions):
             is_unknown = self.actions[-1] in self.actions[:-1]
-            parameter, label = ("unknown", self.actions[-1]) if is_unknown else ("reject", self.actions[-2])
+            parameter, label = (
+                ("unknown", self.actions[-1]) if is_unknown else ("reject", self.actions[-2])
+            )
             raise ValueError(
                 f"{label!r} is already a class or an action: "
                 f"choose another with DecisionRule({parameter}_label=...)"
@@ -54,7 +56,9 @@ class Policy:
     def to_arrays(self) -> dict[str, Array]:
         given = {name: value for name, value in vars(self).items() if value is not None}
         labels = text_fields("actions", map(as_text, given.pop("actions")))
-        return labels | {name: np.array(value, np.float64, order="C") for name, value in given.items()}
+        return labels | {
+            name: np.array(value, np.float64, order="C") for name, value in given.items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

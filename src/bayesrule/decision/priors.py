@@ -46,7 +46,7 @@ def likeliest_priors(likelihoods: Floats) -> Floats:
     """The fixed point of EM for the class shares, from rows by classes of scaled p(x | class).
 
     EM itself crawls where classes overlap. Its fixed point maximises the concave
-    mean log(likelihoods @ shares) - sum(shares) over shares >= 0, which L-BFGS finds in a few steps.
+    mean log(likelihoods @ shares) - sum(shares) over shares >= 0, which L-BFGS finds quickly.
     """
     n_rows, n_classes = likelihoods.shape
 

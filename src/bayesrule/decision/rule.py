@@ -90,5 +90,7 @@ class DecisionRule:
         above = ratios[ratios > highest_refused].min(initial=np.inf)
         if highest_refused == -np.inf:
             return cls(ratio_test=(labels[k], float(above - 1) if above < np.inf else 0.0))
-        threshold = highest_refused + min(above - highest_refused, 1e-6 * (1 + abs(highest_refused))) / 2
+        threshold = (
+            highest_refused + min(above - highest_refused, 1e-6 * (1 + abs(highest_refused))) / 2
+        )
         return cls(ratio_test=(labels[k], float(threshold)))

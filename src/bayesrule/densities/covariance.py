@@ -97,7 +97,9 @@ def default_prior(
     if np.any(shrink < 1):
         root = np.sqrt(shrink)
         pooled = pooled * (shrink if moments.is_diagonal else root[:, :, None] * root[:, None, :])
-    return Prior(pooled, form.default_strength(len(total_variances)) if strength is None else strength)
+    return Prior(
+        pooled, form.default_strength(len(total_variances)) if strength is None else strength
+    )
 
 
 def estimate_covariances(moments: Moments, form: Form, prior: Prior | None) -> Covariances:

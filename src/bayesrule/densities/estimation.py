@@ -34,7 +34,9 @@ class GaussianEstimation:
     prior: NormalInverseWishart | None = None
 
     @classmethod
-    def of(cls, covariance: Any, estimate: Any, prior_strength: Any, prior: Any = None) -> "GaussianEstimation":
+    def of(
+        cls, covariance: Any, estimate: Any, prior_strength: Any, prior: Any = None
+    ) -> "GaussianEstimation":
         """From an estimator's parameters, which it checks."""
         form = cov.Form.named(covariance)
         require_choice("estimate", estimate, cov.ESTIMATES)
@@ -43,7 +45,9 @@ class GaussianEstimation:
         if not isinstance(prior, NormalInverseWishart | None):
             raise ValueError(f"prior must be a NormalInverseWishart or None, not {prior!r}")
         if prior is not None and (covariance != "full" or prior_strength is not None):
-            raise ValueError("a NormalInverseWishart prior needs covariance='full', and no prior_strength")
+            raise ValueError(
+                "a NormalInverseWishart prior needs covariance='full', and no prior_strength"
+            )
         return cls(form, estimate, prior_strength, prior)
 
     def accumulate(self, batch: Batch, previous: GaussianStatistics | None) -> GaussianStatistics:
@@ -58,7 +62,9 @@ class GaussianEstimation:
         if self.form.tied:
             return GaussianStatistics(column_moments(batch), joint, pooled=True)
         weights = np.repeat(joint.weights[:, None], d, axis=1)
-        return GaussianStatistics(Moments(weights, joint.means, cov.variances(joint.scatter).copy()), joint)
+        return GaussianStatistics(
+            Moments(weights, joint.means, cov.variances(joint.scatter).copy()), joint
+        )
 
     def term(self, statistics: GaussianStatistics, classes: Array) -> Quadratic:
         """Its columns are numbered as in the statistics."""
@@ -88,7 +94,9 @@ class GaussianEstimation:
         pairs = zip(classes.tolist(), present, strict=True)
         return [f"class {label!r}" if has_rows else None for label, has_rows in pairs]
 
-    def _fill_gaps(self, batch: Batch, weights: Floats, previous: GaussianStatistics | None) -> GaussianStatistics:
+    def _fill_gaps(
+        self, batch: Batch, weights: Floats, previous: GaussianStatistics | None
+    ) -> GaussianStatistics:
         """EM over this batch's gaps, from independent columns. Earlier batches stay as they are."""
         by_column = column_moments(batch)
         scatter = weights[:, None] * ratio(by_column.scatter, by_column.weights)
@@ -114,7 +122,9 @@ def _expected_moments(batch: Batch, term: Quadratic, means: Floats) -> Moments:
     form = "full" if len(term.whiteners) == batch.n_classes else "pooled"
     scatter = np.zeros((len(term.whiteners), d, d))
     if len(used) == 0:
-        return Moments(np.bincount(batch.labels, batch.weights, batch.n_classes) * 1.0, means, scatter)
+        return Moments(
+            np.bincount(batch.labels, batch.weights, batch.n_classes) * 1.0, means, scatter
+        )
     fill = Gaussians(np.arange(len(used)), term.means, term.whiteners)
     found = batch_moments(replace(batch, rows=batch.rows.select(used)), form, fill)
     means = means.copy()
@@ -126,15 +136,23 @@ def _change(before: Moments, after: Moments, term: Quadratic) -> float:
     """The largest move of a mean or covariance, against the spread of each column."""
     before, after = before.select(term.columns), after.select(term.columns)
     counts = after.counts if len(after.scatter) == len(after.means) else after.counts.sum()
-    scale = ratio(np.array(1.0), np.sqrt(ratio(after.scatter, np.asarray(counts)).diagonal(0, 1, 2)))
-    moved = np.maximum(np.abs(after.means - before.means) - np.sqrt(cov.rounding_noise(after.means)), 0)
+    scale = ratio(
+        np.array(1.0), np.sqrt(ratio(after.scatter, np.asarray(counts)).diagonal(0, 1, 2))
+    )
+    moved = np.maximum(
+        np.abs(after.means - before.means) - np.sqrt(cov.rounding_noise(after.means)), 0
+    )
     spread = ratio(np.abs(after.scatter - before.scatter), np.asarray(counts))
-    return float(max(
-        (moved * scale)[after.weights > 0].max(initial=0),
-        (spread * scale[:, :, None] * scale[:, None, :]).max(initial=0),
-    ))
+    return float(
+        max(
+            (moved * scale)[after.weights > 0].max(initial=0),
+            (spread * scale[:, :, None] * scale[:, None, :]).max(initial=0),
+        )
+    )
 
 
 def without_empty_classes(term: Quadratic, class_weights: Floats) -> Quadratic:
     """A class that was declared but has no rows yet is impossible."""
-    return replace(term, log_weights=np.where(class_weights[term.owners] > 0, term.log_weights, -np.inf))
+    return replace(
+        term, log_weights=np.where(class_weights[term.owners] > 0, term.log_weights, -np.inf)
+    )

@@ -105,9 +105,13 @@ class Gaussian(GaussianHooks, Density[GaussianStatistics]):
         statistics = self._state.statistics
         if self.prior is None or statistics.joint is None:
             raise AttributeError("log_evidence_ needs prior=NormalInverseWishart(...)")
-        if not np.allclose(statistics.by_column.weights, statistics.joint.weights, rtol=1e-12, atol=0):
+        if not np.allclose(
+            statistics.by_column.weights, statistics.joint.weights, rtol=1e-12, atol=0
+        ):
             raise AttributeError("log_evidence_ has no closed form for rows with missing cells")
         return float(self.prior.log_evidence(statistics.joint)[0])
 
     def _estimation(self) -> GaussianEstimation:
-        return GaussianEstimation.of(self.covariance, self.estimate, self.prior_strength, self.prior)
+        return GaussianEstimation.of(
+            self.covariance, self.estimate, self.prior_strength, self.prior
+        )

@@ -74,7 +74,9 @@ class GaussianStatistics:
 
     def merge(self, other: "GaussianStatistics") -> "GaussianStatistics":
         if (self.joint is None, self.pooled) != (other.joint is None, other.pooled):
-            raise ValueError("covariance has changed since the earlier rows were fitted: fit afresh")
+            raise ValueError(
+                "covariance has changed since the earlier rows were fitted: fit afresh"
+            )
         by_column = self.by_column.merge(other.by_column)
         if self.joint is None or other.joint is None:
             return GaussianStatistics(by_column, None)

@@ -74,6 +74,8 @@ class NormalInverseWishart:
         if d != len(self.mean):
             raise ValueError(f"the prior is over {len(self.mean)} columns, but X has {d}")
         strengths = np.full(n_groups, float(self.mean_strength))
-        rows = Moments(strengths, np.tile(self.mean, (n_groups, 1)), np.tile(self.scale, (n_groups, 1, 1)))
+        rows = Moments(
+            strengths, np.tile(self.mean, (n_groups, 1)), np.tile(self.scale, (n_groups, 1, 1))
+        )
         both = rows.merge(moments)
         return (both.weights, both.means, both.scatter), self.dof + moments.weights

@@ -154,7 +154,9 @@ def _check_rows(block: Block, top: Floats) -> None:
 def _read_codings(schema: Mapping[str, Array]) -> list[Coding]:
     codings, cuts = [], schema["cuts"]
     for kind, levels in zip(schema["kinds"].tolist(), schema["levels"].tolist(), strict=True):
-        own, cuts = (cuts[: levels - 1], cuts[levels - 1 :]) if kind == Kind.BINNED else (None, cuts)
+        own, cuts = (
+            (cuts[: levels - 1], cuts[levels - 1 :]) if kind == Kind.BINNED else (None, cuts)
+        )
         codings.append(Coding(Kind(kind), levels, own))
     return codings
 

@@ -86,4 +86,6 @@ def grown(fitted: Fitted[M], schema: Schema, classes: Array) -> Fitted[M]:
 def merged(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:
     """Both must have grown to the same schema and classes."""
     statistics = first.statistics.merge(second.statistics)
-    return Fitted(first.schema, first.classes, first.class_weights + second.class_weights, statistics)
+    return Fitted(
+        first.schema, first.classes, first.class_weights + second.class_weights, statistics
+    )

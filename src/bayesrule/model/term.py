@@ -25,13 +25,14 @@ class Term:
         return [self] if len(self.columns) else []
 
     def to_arrays(self) -> dict[str, Array]:
-        """Integers become int64, reals float64 and text UTF-8. None is left out."""
+        """Integers become int64 and text UTF-8; reals keep their type. None is left out."""
         arrays = {"kind": text_field(type(self).__module__.rpartition(".")[2])}
         for name in (each.name for each in fields(self)):
             value = getattr(self, name)
             if isinstance(value, str):
                 arrays[name] = text_field(value)
             elif value is not None:
-                dtype = np.float64 if np.asarray(value).dtype.kind == "f" else np.int64
-                arrays[name] = np.asarray(value, dtype, order="C")
+                array = np.asarray(value, order="C")
+                is_real = array.dtype.kind == "f"
+                arrays[name] = array if is_real else array.astype(np.int64, copy=False)
         return arrays

@@ -50,7 +50,9 @@ class Quadratic(Term):
 
     def draw(self, components: Indices, rng: np.random.Generator) -> Floats:
         """A point over the term's columns from each of the given components."""
-        return self.from_normal(components, rng.standard_normal((len(components), len(self.columns))), rng)
+        return self.from_normal(
+            components, rng.standard_normal((len(components), len(self.columns))), rng
+        )
 
     def from_normal(self, components: Indices, normal: Floats, rng: np.random.Generator) -> Floats:
         """Turn standard normal points into draws from the given components, in place."""
