@@ -5,6 +5,7 @@
 
 #include "accumulator.hpp"
 #include "components.hpp"
+#include "queues.hpp"
 #include "require.hpp"
 
 namespace bayesrule {
@@ -36,38 +37,15 @@ void accumulate(const Job& job, std::size_t begin, std::size_t end, std::size_t 
                 std::size_t n_own, Accumulator& moments) {
   Scratch scratch;
   const std::size_t capacity = std::min(job.tile_rows, end - begin);
-  Tile tile(job.rows, {}, capacity, scratch);
-  auto* weights = scratch.take<double>(padded(capacity));
-  auto* queues = scratch.take<std::size_t>(n_own * (capacity + 1));
-  auto* lengths = scratch.take<std::size_t>(n_own);
-  std::fill_n(lengths, n_own, 0);
-
-  const auto flush = [&](std::size_t own) {
-    const std::size_t n = std::exchange(lengths[own], 0), label = first_label + own;
-    const std::size_t* queue = queues + own * (capacity + 1);
-    check_cancelled();
-    tile.load({0, n, queue});
-    std::fill(weights + n, weights + padded(n), 0);
-    if (job.weights.empty()) std::fill_n(weights, n, 1);
-    for (std::size_t i = 0; i < n && !job.weights.empty(); ++i) weights[i] = job.weights[queue[i]];
-    if (job.fill && !tile.irregular().empty()) {
-      Scratch gaps_scratch;
-      const IrregularRows irregular(tile, job.fill->columns(), gaps_scratch);
-      job.fill->fill(irregular, label, weights, tile.cells(), moments.scatter(label));
-    }
-    moments.add(label, tile.cells(), weights);
-  };
-
+  Queues queues(job.rows, first_label, n_own, capacity, job.fill, moments, scratch);
   for (std::size_t row = begin; row < end; ++row) {
-    const std::size_t own = static_cast<std::size_t>(job.labels[row]) - first_label;
-    if (own >= n_own || (!job.weights.empty() && job.weights[row] == 0)) continue;
+    const auto label = static_cast<std::size_t>(job.labels[row]);
+    const double weight = job.weights.empty() ? 1 : job.weights[row];
+    if (label - first_label >= n_own || weight == 0) continue;
     prefetch(job.rows, row);
-    queues[own * (capacity + 1) + lengths[own]] = row;
-    if (++lengths[own] == capacity) flush(own);
+    queues.push(label, row, weight);
   }
-  for (std::size_t own = 0; own < n_own; ++own) {
-    if (lengths[own] > 0) flush(own);
-  }
+  queues.finish();
 }
 
 }  // namespace

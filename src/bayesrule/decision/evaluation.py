@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.columns.targets import known_labels, read_weights
+from bayesrule.kernels.scorer import first_least
 from bayesrule.kernels.types import Array, Floats, Indices
 
 
@@ -118,6 +119,6 @@ def _costs(confusion: Floats, loss: Floats) -> tuple[float, float, int]:
     """The realised cost, and the cost and index of the best constant action."""
     shares = confusion / confusion.sum()
     constant = shares.sum(axis=1) @ loss
-    best = int(constant.argmin())
+    best = int(first_least(constant))
     charged = np.column_stack([loss, loss[:, best]])
     return float((shares * charged).sum()), float(constant[best]), best

@@ -102,8 +102,7 @@ class Scorer:
     def _choose(self, scores: Floats, risks: Floats) -> Indices:
         if "ratio_threshold" in self._policy:
             return np.asarray(scores[1] - scores[0] > self._policy["ratio_threshold"], np.int64)
-        least = risks.min(axis=0)
-        return np.asarray((risks <= least + np.abs(least) * _RISK_TIE).argmax(axis=0))
+        return first_least(risks)
 
     def _predict(self, block: Block, scores: Floats) -> Indices:
         gaps, top = self._below_top(scores)
@@ -134,6 +133,12 @@ def log_sum_exp(lines: Floats) -> Floats:
     """Along the first axis. Lines that are all minus infinity give minus infinity."""
     top = lines.max(axis=0)
     return np.where(np.isfinite(top), top + np.log(np.exp(lines - top).sum(axis=0)), top)
+
+
+def first_least(risks: Floats) -> Indices:
+    """Along the first axis: the earliest of the risks that are least, to within rounding."""
+    least = risks.min(axis=0)
+    return np.asarray((risks <= least + np.abs(least) * _RISK_TIE).argmax(axis=0))
 
 
 def _softmax(gaps: Floats) -> Floats:
