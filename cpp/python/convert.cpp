@@ -17,6 +17,22 @@ Column first_column(const py::array& array) {
   return {array.data(), type_of(array), array.strides(0)};
 }
 
+// The arrays stay alive as attributes of the matrix.
+Rows sparse_rows(const py::object& matrix) {
+  const auto [n_rows, n_columns] = matrix.attr("shape").cast<std::pair<std::size_t, std::size_t>>();
+  const py::array starts = as_array(matrix.attr("indptr"), 1),
+                  columns = as_array(matrix.attr("indices"), 1),
+                  values = as_array(matrix.attr("data"), 1);
+  if (!(starts.flags() & columns.flags() & values.flags() & py::array::c_style) ||
+      static_cast<std::size_t>(starts.size()) != n_rows + 1 || columns.size() != values.size() ||
+      type_of(starts) != type_of(columns)) {
+    throw py::value_error("the arrays of the sparse matrix do not match");
+  }
+  const Sparse sparse(starts.data(), columns.data(), type_of(starts), values.data(),
+                      type_of(values), static_cast<std::size_t>(values.size()));
+  return {sparse, n_rows, n_columns};
+}
+
 }  // namespace
 
 Type type_of(const py::array& array) {
@@ -43,6 +59,8 @@ RowsView::RowsView(const py::tuple& rows) {
       columns_.push_back(first_column(as_array(item, 1)));
     }
     rows_.emplace(columns_, n_rows);
+  } else if (!py::isinstance<py::array>(data) && py::hasattr(data, "indptr")) {
+    rows_.emplace(sparse_rows(data));
   } else {
     const py::array matrix = as_array(data, 2);
     rows_.emplace(first_column(matrix), matrix.strides(1),

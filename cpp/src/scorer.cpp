@@ -260,12 +260,18 @@ void Scorer::run(const Rows& rows, Output output, std::span<double> values,
 
   FirstFailure failure;
   const auto codings = std::span(schema.codings).first(any_coded_ ? rows.n_columns : 0);
-  for_each_tile(rows, codings, tile_rows_, work_per_row_, execution, [&](const Tile& tile) {
-    const std::size_t first = tile.first_row();
-    Pass(*this, tile, output, failure)
-        .run(execution, values.data() + first * width(output),
-             chooses ? choices.data() + first : nullptr);
-  });
+  // Sparse rows are cheap, and their tiles hold no line for each column.
+  const std::size_t tile_rows = rows.sparse ? tile_rows_for(classes.size(), 64) : tile_rows_;
+  const double stored_share = rows.sparse ? (rows.sparse->n_stored + 8.0 * rows.n_rows + 1) /
+                                                (1.0 * rows.n_rows * rows.n_columns + 1)
+                                          : 1;
+  for_each_tile(rows, codings, tile_rows, work_per_row_ * stored_share, execution,
+                [&](const Tile& tile) {
+                  const std::size_t first = tile.first_row();
+                  Pass(*this, tile, output, failure)
+                      .run(execution, values.data() + first * width(output),
+                           chooses ? choices.data() + first : nullptr);
+                });
   failure.rethrow();
 }
 

@@ -24,9 +24,11 @@ Tile::Tile(const Rows& source, std::span<const Coding> codings, std::size_t capa
            Scratch& scratch)
     : source_(source),
       codings_(codings),
-      cells_(new_panel(scratch, source.n_columns, capacity)),
+      cells_(new_panel(scratch, source.sparse ? 0 : source.n_columns, capacity)),
       codes_(scratch.take<std::int32_t>(codings.size() * cells_.pitch)),
       irregular_(scratch.take<std::uint32_t>(cells_.width)) {
+  if (source.sparse) stored_.emplace(*source.sparse, source.n_columns);
+  require(!source.sparse || codings.empty(), "this model does not take sparse rows");
   if (!codings.empty()) require_size("columns", source.n_columns, codings.size());
   if (!source.recodings.empty()) require_size("recodings", source.recodings.size(), cells_.count);
 }
@@ -36,6 +38,10 @@ void Tile::load(RowSet rows) {
   const auto is_real = [](Column column) { return column.type <= Type::f32; };
   rows_ = rows;
   cells_.width = padded(rows.count);
+  if (stored_) {
+    n_irregular_ = stored_->load(rows, irregular_);
+    return;
+  }
   bool any_real = false;
   if (source_.columns.empty()) {
     transfer.read(source_.first, source_.column_stride, source_.n_rows, rows, cells_);
@@ -72,6 +78,7 @@ void Tile::encode(std::size_t column) {
 }
 
 bool Tile::is_known(std::size_t row, std::size_t column) const {
+  if (stored_) return stored_->is_known(row, column);
   if (codings_.empty() || codings_[column].kind == Coding::number) {
     return !std::isnan(cells_[column][row]);
   }
@@ -79,6 +86,7 @@ bool Tile::is_known(std::size_t row, std::size_t column) const {
 }
 
 std::optional<std::size_t> Tile::first_beyond(std::size_t row, double limit) const {
+  if (stored_) return stored_->first_beyond(row, limit);
   for (std::size_t j = 0; j < cells_.count; ++j) {
     if (std::abs(cells_[j][row]) >= limit) return j;
   }

@@ -7,7 +7,9 @@
 #include "bayesrule/rows.hpp"
 #include "kernels/transfer.hpp"
 #include "parallel.hpp"
+#include "require.hpp"
 #include "scratch.hpp"
+#include "stored_cells.hpp"
 
 namespace bayesrule::internal {
 
@@ -33,7 +35,13 @@ class Tile {
   std::size_t n_rows() const { return rows_.count; }
 
   // A line for each column, padded with zeros.
-  Panel cells() const { return cells_; }
+  Panel cells() const {
+    require(!stored_, "this model does not take sparse rows");
+    return cells_;
+  }
+
+  // What a tile of sparse rows has in place of cells(); otherwise null.
+  const StoredCells* stored() const { return stored_ ? &*stored_ : nullptr; }
 
   // The codes of a categorical or binned column, padding included: 0 to levels - 1, or `levels`
   // where the cell is missing or unseen. Lines are cells().pitch apart.
@@ -54,6 +62,7 @@ class Tile {
   std::span<const Coding> codings_;
   RowSet rows_ = {};
   Panel cells_;
+  std::optional<StoredCells> stored_;
   std::int32_t* codes_;
   std::uint32_t* irregular_;
   std::size_t n_irregular_ = 0;

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from bayesrule.columns.schema import Schema, require_distinct
+from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import Table, read_table
-from bayesrule.columns.targets import Targets, read_weights
+from bayesrule.columns.targets import Targets, read_training_weights
 from bayesrule.kernels.backend import threads_for
 from bayesrule.kernels.blas import serial_blas
 from bayesrule.kernels.rows import Rows
@@ -74,14 +74,7 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         """Check and code the input, adding to the ``schema`` and ``classes`` known so far."""
         self._check_parameters()
         table = self._read_table(X) if schema is None else schema.match(self._read_table(X))
-        require_distinct(table.names or ())
-        shape = table.n_rows, table.n_columns
-        if table.n_columns == 0 or (table.n_rows == 0 and schema is None):
-            what = "sample" if table.n_columns else "feature"
-            raise ValueError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
-        weights = read_weights(sample_weight, table.n_rows)
-        if weights is not None and schema is None and not weights.any():
-            raise ValueError("sample_weight is zero for every row, which leaves nothing to fit")
+        weights = read_training_weights(table, sample_weight, is_first=schema is None)
         targets = self._read_targets(y, weights, table.n_rows, classes)
         own = self._learn_schema(table, targets, schema)
         schema = own if schema is None else schema.union(own)

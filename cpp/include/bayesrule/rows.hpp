@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <type_traits>
 
@@ -42,6 +43,31 @@ struct Coding {
   std::span<const double> cuts = {};  // Ascending. A value on a cut falls in the lower bin.
 };
 
+// Compressed sparse rows, as in SciPy. Row r stores the cells from starts[r] to starts[r + 1], and
+// its other cells are 0. All three arrays are contiguous, and the first two have `index_type`.
+struct Sparse {
+  template <class Index, class T>
+  Sparse(std::span<const Index> starts, std::span<const Index> columns, const T* values)
+      : Sparse(starts.data(), columns.data(), type_of<Index>(), values, type_of<T>(),
+               columns.size()) {}
+
+  Sparse(const void* starts, const void* columns, Type index_type, const void* values,
+         Type value_type, std::size_t n_stored)
+      : starts(starts),
+        columns(columns),
+        values(values),
+        index_type(index_type),
+        value_type(value_type),
+        n_stored(n_stored) {}
+
+  const void* starts;  // One more than the rows.
+  const void* columns;
+  const void* values;
+  Type index_type;  // i32 or i64
+  Type value_type;
+  std::size_t n_stored;
+};
+
 // A batch of rows. NaN is a missing cell, and categories are given by their codes.
 struct Rows {
   // A C-order matrix.
@@ -64,6 +90,10 @@ struct Rows {
   Rows(std::span<const Column> columns, std::size_t n_rows)
       : n_rows(n_rows), n_columns(columns.size()), columns(columns) {}
 
+  // For the multinomial and Bernoulli models. No row may store a column twice.
+  Rows(const Sparse& sparse, std::size_t n_rows, std::size_t n_columns)
+      : n_rows(n_rows), n_columns(n_columns), sparse(sparse) {}
+
   Column column(std::size_t j) const {
     if (!columns.empty()) return columns[j];
     const auto offset = static_cast<std::ptrdiff_t>(j) * column_stride;
@@ -76,6 +106,7 @@ struct Rows {
   std::ptrdiff_t column_stride = 0;
   std::span<const Column> columns = {};      // Empty for a matrix.
   std::span<const Recoding> recodings = {};  // Empty, or one for each column.
+  std::optional<Sparse> sparse = {};
 };
 
 }  // namespace bayesrule

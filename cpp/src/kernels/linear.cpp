@@ -38,7 +38,56 @@ void affine(Selection x, const double* centre, const double* weights, const doub
   (centre ? affine_as<true> : affine_as<false>)(x, centre, weights, offsets, out);
 }
 
-constexpr LinearKernels kTable = {affine};
+template <class Map>
+BAYESRULE_INLINE void map_cells(Selection x, Panel out, Map map) {
+  for (std::size_t j = 0; j < x.count; ++j) {
+    const double* from = x[j];
+    double* to = out[j];
+    for (std::size_t row = 0; row < out.width; row += kLanes) {
+      store(to + row, map(load(from + row)));
+    }
+  }
+}
+
+void features(Selection x, const double* threshold, Panel out) {
+  if (!threshold) return map_cells(x, out, [](Vec cell) { return cell == cell ? cell : Vec{}; });
+  map_cells(x, out, [limit = *threshold](Vec cell) { return cell > limit ? splat(1) : Vec{}; });
+}
+
+void gaps(Selection x, Panel out) {
+  map_cells(x, out, [](Vec cell) { return cell == cell ? Vec{} : splat(1); });
+}
+
+bool add_by_label(Panel x, const std::int32_t* labels, const double* weights, std::size_t n_rows,
+                  double* totals) {
+  const std::size_t whole = x.count / kLanes * kLanes;
+  Vec least = {};
+  for (std::size_t first = 0; first < n_rows; first += kLanes) {
+    const std::size_t n = n_rows - first < kLanes ? n_rows - first : kLanes;
+    const auto counts = [&](std::size_t i) { return i < n && weights[first + i] > 0; };
+    for (std::size_t j = 0; j < whole; j += kLanes) {
+      Vec block[kLanes];
+      unrolled<kLanes>([&](std::size_t i) { block[i] = load(x[j + i] + first); });
+      transpose(block);
+      unrolled<kLanes>([&](std::size_t i) {
+        if (!counts(i)) return;
+        double* total = totals + static_cast<std::size_t>(labels[first + i]) * x.count + j;
+        store(total, load(total) + block[i] * weights[first + i]);
+        least = min(block[i], least);
+      });
+    }
+    for (std::size_t i = 0; i < n; ++i) {
+      double* total = totals + static_cast<std::size_t>(labels[first + i]) * x.count;
+      for (std::size_t j = whole; counts(i) && j < x.count; ++j) {
+        total[j] += x[j][first + i] * weights[first + i];
+        least = min(splat(x[j][first + i]), least);
+      }
+    }
+  }
+  return sum(least) == 0;
+}
+
+constexpr LinearKernels kTable = {affine, features, gaps, add_by_label};
 
 }  // namespace
 

@@ -11,6 +11,16 @@ struct LinearKernels {
   void (*affine)(Selection x, const double* centre, const double* weights, const double* offsets,
                  Panel out);
 
+  // out[j] = x[j], or whether it exceeds `threshold` if that is not null; 0 where x[j] is NaN.
+  void (*features)(Selection x, const double* threshold, Panel out);
+
+  // out[j] = whether x[j] is NaN.
+  void (*gaps)(Selection x, Panel out);
+
+  // totals[labels[r]][j] += weights[r] x[j][r] over n_rows. Returns whether no term was negative.
+  bool (*add_by_label)(Panel x, const std::int32_t* labels, const double* weights,
+                       std::size_t n_rows, double* totals);
+
   static const LinearKernels baseline, avx2, avx512;
 };
 

@@ -15,7 +15,12 @@ def is_text(values: Array) -> bool:
 def categories_of(column: Column, weights: Floats | None, threads: int) -> Array:
     """The values in rows of positive weight."""
     cells = column.codes if isinstance(column, Dictionary) else column
-    [found] = distinct_integers(Rows((cells,)), weights, threads)
+    return categories_among(column, distinct_integers(Rows((cells,)), weights, threads)[0], weights)
+
+
+def categories_among(column: Column, found: Indices | None, weights: Floats | None) -> Array:
+    """The same, given what ``distinct_integers`` found in the column's cells or codes."""
+    cells = column.codes if isinstance(column, Dictionary) else column
     if found is None:
         found = np.unique(cells if weights is None else cells[weights > 0])
         found = found[~np.isnan(found)]

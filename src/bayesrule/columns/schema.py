@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, count, repeat
+from operator import is_not
 from typing import Any
 
 import numpy as np
 
-from bayesrule.columns.categories import categories_of, encode, is_text, positions, union
+from bayesrule.columns.categories import categories_among, encode, is_text, positions, union
 from bayesrule.columns.column import Column, Dictionary, as_text
 from bayesrule.columns.table import Table, read_table
 from bayesrule.kernels.distinct import LIMIT, LOWEST, distinct_integers
 from bayesrule.kernels.fields import text_fields
 from bayesrule.kernels.rows import Coding, Kind, Recoding, Rows, blocks
-from bayesrule.kernels.types import Array, Floats
+from bayesrule.kernels.types import Array, Floats, Indices
 
 _PLAIN_DTYPES = frozenset(map(np.dtype, "fdbBhHiIlLqQ?"))
 
@@ -27,19 +29,29 @@ class Schema:
     cuts: tuple[Floats | None, ...]
 
     codings: tuple[Coding, ...] = field(init=False, repr=False)
+    levels: Indices = field(init=False, repr=False)  # Categories or bins; 0 for a number.
+    # The columns that are not numbers. Loops run over these, so that wide numeric data is cheap.
+    coded: list[int] = field(init=False, repr=False)
     # For each column, how the kernels turn its integers into codes, where they can.
     _recodings: tuple[Recoding | None, ...] = field(init=False, repr=False)
     _reads_matrices: bool = field(init=False, repr=False)
     _matrix_recodings: Any = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        recodings = tuple(map(_integer_recoding, self.categories))
-        any_categories = any(each is not None for each in self.categories)
+        n, categorical = len(self.categories), _present(self.categories)
+        coded = sorted(categorical + _present(self.cuts))
+        codings, levels = [Coding()] * n, np.zeros(n, np.int64)
+        recodings: list[Recoding | None] = [Recoding()] * n
+        for j in coded:
+            codings[j] = _coding(self.categories[j], self.cuts[j])
+            levels[j], recodings[j] = codings[j].levels, _integer_recoding(self.categories[j])
         vars(self).update(
-            codings=tuple(map(_coding, self.categories, self.cuts)),
-            _recodings=recodings,
-            _reads_matrices=all(each is not None for each in recodings),
-            _matrix_recodings=recodings if any_categories else None,
+            codings=tuple(codings),
+            levels=levels,
+            coded=coded,
+            _recodings=tuple(recodings),
+            _reads_matrices=all(recodings[j] is not None for j in categorical),
+            _matrix_recodings=tuple(recodings) if categorical else None,
         )
 
     @classmethod
@@ -53,6 +65,17 @@ class Schema:
     def name(self, j: int) -> str | int:
         """What messages call a column."""
         return int(j) if self.names is None else self.names[j]
+
+    def select(self, columns: Sequence[int] | Indices) -> "Schema":
+        """Some columns, for fitting. Messages call them as before, by position if need be."""
+        names: Any = tuple(map(self.name, columns))
+        categories, cuts = zip(*((self.categories[j], self.cuts[j]) for j in columns), strict=True)
+        return Schema(names, categories, cuts)
+
+    def with_categories_of(self, table: Table, weights: Floats | None, threads: int) -> "Schema":
+        """The same kinds of column, with the categories of another batch."""
+        categories = _find_categories(table, _present(self.categories), weights, threads)
+        return Schema(self.names, categories, self.cuts)
 
     def rows(self, X: Any) -> Rows:
         """What the kernels read of X: a view, wherever they can read the cells in place."""
@@ -92,7 +115,9 @@ class Schema:
         named = self.names is not None and other.names is not None
         if self.n_columns != other.n_columns or (named and self.names != other.names):
             raise ValueError("the models differ in their columns, or in the order of them")
-        for j, (own, theirs) in enumerate(zip(self.codings, other.codings, strict=True)):
+        categories = [*self.categories]
+        for j in sorted({*self.coded, *other.coded}):
+            own, theirs = self.codings[j], other.codings[j]
             if own.kind != theirs.kind:
                 kinds = f"{own.kind.name} in one and {theirs.kind.name} in the other".lower()
                 raise ValueError(f"column {self.name(j)!r} is of kind {kinds}")
@@ -101,20 +126,21 @@ class Schema:
                     f"column {self.name(j)!r} has different cuts in the two models: "
                     "give both the same cut points as bins="
                 )
-        categories = tuple(
-            None if own is None or theirs is None else union(own, theirs)
-            for own, theirs in zip(self.categories, other.categories, strict=True)
-        )
-        return Schema(self.names or other.names, categories, self.cuts)
+            if own.kind == Kind.CATEGORY:
+                categories[j] = union(np.asarray(categories[j]), np.asarray(other.categories[j]))
+        return Schema(self.names or other.names, tuple(categories), self.cuts)
 
     def to_arrays(self) -> dict[str, Array]:
-        known = [each.tolist() for each in self.categories if each is not None]
+        known = [each.tolist() for j in self.coded if (each := self.categories[j]) is not None]
+        cuts = [each for j in self.coded if (each := self.cuts[j]) is not None]
+        kinds = np.zeros(self.n_columns, np.int64)
+        kinds[self.coded] = [self.codings[j].kind for j in self.coded]
         return {
             **text_fields("names", self.names or ()),
             **text_fields("categories", (as_text(value) for each in known for value in each)),
-            "kinds": np.array([coding.kind for coding in self.codings], np.int64),
-            "levels": np.array([coding.levels for coding in self.codings], np.int64),
-            "cuts": np.concatenate([[], *(each for each in self.cuts if each is not None)]),
+            "kinds": kinds,
+            "levels": self.levels,
+            "cuts": np.concatenate([[], *cuts]),
         }
 
     def _read(self, j: int, column: Column) -> tuple[Array, Recoding]:
@@ -134,21 +160,32 @@ def learn_schema(table: Table, categorical: Any, weights: Floats | None, threads
     """Text, booleans and categorical dtypes are categories, and so is what ``categorical`` says:
     ``"all"``, or names or positions."""
     chosen = set(column_positions(categorical, table, "categorical"))
-    integers: Sequence[Array | None] = [None] * table.n_columns
-    if chosen and table.matrix is not None and table.matrix.dtype != bool:
-        integers = distinct_integers(Rows(table.matrix), weights, threads)
-
-    def categories(j: int) -> Array | None:
-        column = table.column(j)
-        if not (j in chosen or isinstance(column, Dictionary) or column.dtype == bool):
-            return None
-        return categories_of(column, weights, threads) if integers[j] is None else integers[j]
-
-    n = table.n_columns
-    return Schema(table.names, tuple(map(categories, range(n))), (None,) * n)
+    columns = [j for j in range(table.n_columns) if j in chosen or _is_categorical(table.column(j))]
+    categories = _find_categories(table, columns, weights, threads)
+    return Schema(table.names, categories, (None,) * table.n_columns)
 
 
-def column_positions(chosen: Any, table: Table, parameter: str) -> list[int]:
+def _is_categorical(column: Column) -> bool:
+    return isinstance(column, Dictionary) or column.dtype == bool
+
+
+def _find_categories(
+    table: Table, columns: Sequence[int], weights: Floats | None, threads: int
+) -> tuple[Array | None, ...]:
+    found: list[Array | None] = [None] * table.n_columns
+    if columns:
+        read = [table.column(j) for j in columns]
+        # One pass over all the columns, along the rows where they are a matrix.
+        cells = Rows(tuple(each.codes if isinstance(each, Dictionary) else each for each in read))
+        if table.matrix is not None and len(columns) == table.n_columns:
+            cells = Rows(table.matrix)
+        integers = distinct_integers(cells, weights, threads)
+        for j, column, own in zip(columns, read, integers, strict=True):
+            found[j] = categories_among(column, own, weights)
+    return tuple(found)
+
+
+def column_positions(chosen: Any, table: Table | Schema, parameter: str) -> list[int]:
     """The positions of None, ``"all"``, or some names or positions."""
     if chosen is None or (isinstance(chosen, str) and chosen == "all"):
         return [] if chosen is None else [*range(table.n_columns)]
@@ -178,7 +215,7 @@ def as_numbers(column: Column, name: str | int) -> Array:
 
 
 def require_distinct(names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}")
 
 
@@ -196,6 +233,10 @@ def require_finite(
                 f"X holds {block.cells[row, j]} in row {block.first + row}, column "
                 f"{schema.name(j)!r}: infinity and values beyond {limit:g} cannot be fitted"
             )
+
+
+def _present(items: Sequence[object]) -> list[int]:
+    return [*compress(count(), map(is_not, items, repeat(None)))]
 
 
 def _coding(categories: Array | None, cuts: Floats | None) -> Coding:

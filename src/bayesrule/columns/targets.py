@@ -8,7 +8,8 @@ import numpy as np
 from bayesrule.columns.categories import categories_of, encode, is_text, positions, union
 from bayesrule.columns.column import Column, Dictionary, from_numpy
 from bayesrule.columns.frames import is_frame, library_of
-from bayesrule.columns.table import as_array
+from bayesrule.columns.schema import require_distinct
+from bayesrule.columns.table import Table, as_array
 from bayesrule.kernels.types import Array, Floats, Indices
 
 
@@ -32,6 +33,19 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             f"sample_weight must be finite and not negative, but is {weights[row]} in row {row}"
         )
     return np.ascontiguousarray(weights)
+
+
+def read_training_weights(table: Table, sample_weight: Any, is_first: bool = True) -> Floats | None:
+    """Also checks that the table can be fitted. Only a batch after the first may be empty."""
+    require_distinct(table.names or ())
+    shape = table.n_rows, table.n_columns
+    if table.n_columns == 0 or (table.n_rows == 0 and is_first):
+        what = "sample" if table.n_columns else "feature"
+        raise ValueError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+    weights = read_weights(sample_weight, table.n_rows)
+    if weights is not None and is_first and not weights.any():
+        raise ValueError("sample_weight is zero for every row, which leaves nothing to fit")
+    return weights
 
 
 def read_targets(

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesrule.kernels.sparse import is_sparse, sparse_floats
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _BLOCK_CELLS = 2**16
+_SPARSE_BLOCK_ROWS = 2**14
 
 
 class RowError(ValueError):
@@ -50,7 +52,10 @@ class Recoding(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """A matrix or a tuple of columns, of numbers in native byte order. NaN is missing."""
+    """A matrix or a tuple of columns, of numbers in native byte order. NaN is missing.
+
+    For the word-count models the matrix may be SciPy CSR, and so are the cells of its blocks.
+    """
 
     data: Array | tuple[Array, ...]
     recodings: Sequence[Recoding] | None = None
@@ -83,6 +88,8 @@ class Rows(NamedTuple):
         """The cells in float64. This may be the caller's own array: never write to it."""
         if isinstance(self.data, tuple):
             return np.array(self.data, dtype=np.float64).T
+        if is_sparse(self.data):
+            return sparse_floats(self.data)
         return np.asarray(self.data, dtype=np.float64)
 
 
@@ -95,16 +102,16 @@ class Block(NamedTuple):
 
     @property
     def rows(self) -> slice:
-        return slice(self.first, self.first + len(self.cells))
+        return slice(self.first, self.first + len(self.codes))
 
 
 def blocks(rows: Rows, codings: Sequence[Coding] = (), size: int | None = None) -> Iterator[Block]:
     """The rows in order, ``size`` at a time, or as many as stay in the cache."""
-    size = size or block_size(rows.n_columns)
+    size = _SPARSE_BLOCK_ROWS if is_sparse(rows.data) else size or block_size(rows.n_columns)
     coded = [(j, coding) for j, coding in enumerate(codings) if coding.kind != Kind.NUMBER]
     for first in range(0, rows.n_rows, size):
         cells = rows.take(slice(first, first + size)).to_matrix()
-        codes = np.zeros(cells.shape, np.int32, order="F")
+        codes = _zero_codes(cells.shape, writable=bool(coded))
         for j, coding in coded:
             recoding = Recoding() if rows.recodings is None else rows.recodings[j]
             codes[:, j] = _encode(cells[:, j], coding, recoding)
@@ -113,6 +120,10 @@ def blocks(rows: Rows, codings: Sequence[Coding] = (), size: int | None = None) 
 
 def block_size(cells_per_row: int) -> int:
     return max(_BLOCK_CELLS // max(cells_per_row, 1), 512)
+
+
+def _zero_codes(shape: tuple[int, ...], *, writable: bool) -> Indices:
+    return np.zeros(shape, np.int32, order="F") if writable else np.broadcast_to(np.int32(0), shape)
 
 
 def _encode(x: Floats, coding: Coding, recoding: Recoding) -> Indices:

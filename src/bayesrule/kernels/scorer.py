@@ -9,6 +9,7 @@ import numpy as np
 from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.fields import under
 from bayesrule.kernels.rows import Block, Coding, Kind, RowError, Rows, block_size, blocks
+from bayesrule.kernels.sparse import count_in_rows, dense, is_sparse
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _SCORE_TIE = 2e-14  # absolute, on the log scale
@@ -63,7 +64,7 @@ class Scorer:
         return values, choices
 
     def _log_likelihood(self, block: Block) -> Floats:
-        scores = np.zeros((len(self._log_priors), len(block.cells)))
+        scores = np.zeros((len(self._log_priors), len(block.codes)))
         for classes, score in self._terms:
             scores[slice(None) if len(classes) == len(scores) else classes] += score(block).T
         return np.fmax(scores, -np.inf, out=scores)
@@ -114,13 +115,15 @@ class Scorer:
         gaps, top = self._below_top(scores)
         risks = self._risks(gaps)
         actions = self._choose(scores, risks)
-        unknown = ~np.isfinite(top) | np.isinf(block.cells).any(axis=1) | ~self._any_known(block)
+        unknown = ~np.isfinite(top) | _has_infinity(block) | ~self._any_known(block)
         if "min_log_density" in self._policy:
             unknown |= self._evidence(scores) < self._policy["min_log_density"]
         least = risks[actions, np.arange(len(actions))]
         return np.where(unknown, self._n_priced, actions), np.where(unknown, np.nan, least)
 
     def _any_known(self, block: Block) -> Array:
+        if is_sparse(block.cells):
+            return count_in_rows(np.isnan, block.cells) < len(self._codings)
         missing = [-1 if kind == Kind.NUMBER else levels for kind, levels, _ in self._codings]
         known = ~np.isnan(block.cells) & (block.codes != missing)
         return np.asarray((known & self._used).any(axis=1))
@@ -147,12 +150,16 @@ def _softmax(gaps: Floats) -> Floats:
     return odds
 
 
+def _has_infinity(block: Block) -> Array:
+    return count_in_rows(np.isinf, block.cells) > 0
+
+
 def _check_rows(block: Block, top: Floats) -> None:
-    infinite = np.isinf(block.cells)
-    if not infinite.any() and np.isfinite(top).all():
+    failed = _has_infinity(block) | ~np.isfinite(top)
+    if not failed.any():
         return
-    row = int(np.argmax(infinite.any(axis=1) | ~np.isfinite(top)))
-    columns = np.flatnonzero(np.abs(block.cells[row]) >= _TOO_LARGE_TO_SQUARE)
+    row = int(failed.argmax())
+    columns = np.flatnonzero(np.abs(dense(block.cells[[row]])) >= _TOO_LARGE_TO_SQUARE)
     raise RowError(block.first + row, int(columns[0]) if len(columns) else None)
 
 

@@ -53,7 +53,7 @@ class Model:
         terms = tuple(
             replace(part, classes=part.classes + part.columns[0] * n_classes)
             for term in self.terms
-            for part in term.by_column()
+            for part in term.by_column(self.schema)
         )
         spread = Model.of_terms(self.schema, terms, d * n_classes)
         return spread.run(rows, Stage.LOG_LIKELIHOOD, threads)[0].reshape(-1, d, n_classes)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from bayesrule.columns.schema import Schema
 from bayesrule.kernels.fields import text_field
 from bayesrule.kernels.types import Array, Indices
 
@@ -15,7 +16,7 @@ class Term:
     columns: Indices  # of the schema, distinct
     classes: Indices  # of the model, ascending
 
-    def by_column(self) -> "list[Term]":
+    def by_column(self, schema: Schema) -> "list[Term]":
         """Terms of one column each that add up to this one."""
         if len(self.columns) > 1:
             raise ValueError(

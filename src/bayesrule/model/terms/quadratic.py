@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
+from bayesrule.columns.schema import Schema
 from bayesrule.kernels.components import Gaussians
 from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.term import Term
@@ -66,9 +67,9 @@ class Quadratic(Term):
             normal[own] = self.means[c] + spread
         return normal
 
-    def by_column(self) -> list[Term]:
+    def by_column(self, schema: Schema) -> list[Term]:
         if self.whiteners.ndim == 3 or self.dof is not None or len(self.owners) > len(self.classes):
-            return super().by_column()
+            return super().by_column(schema)
         return [
             replace(
                 self,

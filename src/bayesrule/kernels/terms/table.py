@@ -1,0 +1,28 @@
+"""The sum of one entry from each of several tables of log-probabilities."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from bayesrule.kernels.counts import Families, family_cells, indicators, levels_of
+from bayesrule.kernels.rows import Block, Coding
+from bayesrule.kernels.types import Array, Floats
+
+
+def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[Block], Floats]:
+    levels, n_classes = levels_of(codings), len(fields["classes"])
+    families = Families(fields["columns"][fields["members"]], fields["member_ends"])
+    # Each table is followed by an entry of zeros, for rows in which one of its cells is missing.
+    starts = np.cumsum([0, *(size + 1 for size in families.sizes(levels))])
+    entries = np.zeros((starts[-1], n_classes))
+    for f, table in enumerate(families.split(fields["log_probabilities"], levels, (n_classes,))):
+        entries[starts[f] : starts[f + 1] - 1] = table.reshape(n_classes, -1).T
+    lists = families.lists()
+
+    def score(block: Block) -> Floats:
+        chosen = np.empty((len(lists), len(block.codes)), np.intp)
+        for f, family in enumerate(lists):
+            chosen[f] = starts[f] + family_cells(block.codes, family, levels)
+        return np.asarray(indicators(chosen.T, len(entries)) @ entries)
+
+    return score

@@ -1,0 +1,55 @@
+"""Column totals by label, from dense or sparse rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bayesrule.kernels.backend import kernel
+from bayesrule.kernels.rows import Rows, blocks
+from bayesrule.kernels.sparse import dense, stored_values, with_values
+from bayesrule.kernels.types import Floats, Indices
+
+
+def features_and_gaps(cells: Any, threshold: float | None) -> tuple[Any, Any]:
+    """The cells, or whether they exceed the threshold, with 0 for NaN; and where those are.
+
+    Both are dense or sparse as ``cells`` is. The second is None if there is no NaN.
+    """
+    values = stored_values(cells)
+    missing = np.isnan(values)
+    gaps = with_values(cells, missing.astype(np.float64)) if missing.any() else None
+    if threshold is not None:
+        return with_values(cells, (values > threshold).astype(np.float64)), gaps
+    return cells if gaps is None else with_values(cells, np.where(missing, 0, values)), gaps
+
+
+@kernel
+def column_totals(
+    rows: Rows,
+    labels: Indices,
+    n_labels: int,
+    weights: Floats | None,
+    threshold: float | None,
+    threads: int,
+) -> tuple[Floats, Floats, bool]:
+    """The weighted sums of the features and of the gaps, labels by columns.
+
+    The flag is false if a row of positive weight holds an infinity or a negative feature.
+    """
+    totals, is_valid = np.zeros((2, n_labels, rows.n_columns)), True
+    for block in blocks(rows):
+        own = labels[block.rows]
+        gains = (own >= 0) * (1.0 if weights is None else weights[block.rows])
+        counted = np.flatnonzero(gains)
+        cells = block.cells if len(counted) == len(own) else block.cells[counted]
+        features, gaps = features_and_gaps(cells, threshold)
+        is_valid &= not (
+            np.isinf(stored_values(cells)).any() or np.any(stored_values(features) < 0)
+        )
+        places = (own[counted], np.arange(len(counted)))
+        members = csr_array((gains[counted], places), shape=(n_labels, len(counted)))
+        for total, part in zip(totals, (features, gaps), strict=True):
+            if part is not None:
+                total += dense(members @ part)
+    return totals[0], totals[1], is_valid
