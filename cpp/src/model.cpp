@@ -27,7 +27,13 @@ struct Model::State : internal::Scorer {
 
 Model::Model(const Arrays& arrays) : state_(std::make_shared<State>(arrays)) {}
 
-Model Model::load(std::span<const std::byte> bytes) { return Model(internal::read_archive(bytes)); }
+Model Model::load(std::span<const std::byte> bytes) {
+  const Arrays arrays = internal::read_archive(bytes);
+  if (arrays.contains("problem")) {
+    throw Error("its batches give no model yet: " + internal::Fields(arrays).text("problem"));
+  }
+  return Model(arrays);
+}
 
 Model Model::load(const std::filesystem::path& path) {
   try {

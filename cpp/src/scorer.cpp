@@ -74,6 +74,8 @@ Scorer::Scorer(const Fields& fields)
   std::size_t least_rows = 0;
   work_per_row_ = static_cast<double>(8 * d + 30 * classes.size() + policy.costs.size());
   const std::size_t n_terms = fields.indices("n_terms", {})[0];
+  fields.require(!fields.has("terms/" + std::to_string(n_terms) + "/kind"), "n_terms",
+                 "leaves out a term");
   for (std::size_t t = 0; t < n_terms; ++t) {
     const Fields own = fields.under("terms/" + std::to_string(t));
     const Term& term = *terms.emplace_back(read_term({own, schema, classes.size()}));

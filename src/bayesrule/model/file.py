@@ -1,0 +1,90 @@
+"""The model file: the arrays that hosts run, and beside them the estimator that made them."""
+
+import json
+import os
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, BinaryIO, cast
+
+import numpy as np
+
+from bayesrule.kernels.fields import text_field
+from bayesrule.kernels.types import Array
+from bayesrule.model.archive import read_archive, write_archive
+from bayesrule.model.checks.fields import Fields, field_error
+from bayesrule.model.checks.model import check_model
+from bayesrule.model.fitted import Fitted
+from bayesrule.model.model import Model
+from bayesrule.model.tree import TreeReader, TreeWriter
+
+_TREE = "estimator"
+# Models may share arrays, but each is built from a copy. This bounds those copies.
+_MOST_COPIES = 16
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError)
+
+
+def save_estimator(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Replace the file atomically. An estimator that cannot be saved leaves it alone."""
+    # A shallow copy keeps a refit on another thread from mixing two models.
+    frozen = object.__new__(type(estimator))
+    vars(frozen).update(vars(estimator))
+    arrays = _host_arrays(frozen._state)
+    tree = TreeWriter(arrays).write(frozen, _TREE)
+    arrays[_TREE] = text_field(json.dumps(tree, separators=(",", ":")))
+    write_archive(path, arrays)
+
+
+def read_estimator(file: BinaryIO) -> Any:
+    """Raises ValueError unless the file is whole and consistent."""
+    arrays = read_archive(file)
+    if "problem" not in arrays:
+        check_model(arrays)
+    fields = Fields(arrays)
+    try:
+        tree = json.loads(fields.text(_TREE))
+        estimator = TreeReader(fields, _RecordBuilder(arrays)).read(tree)
+        _require_same_model(arrays, _host_arrays(estimator._state))
+    except (*_MALFORMED, json.JSONDecodeError) as error:
+        raise field_error(_TREE, f"is damaged, or from a later release ({error!r})") from error
+    return estimator
+
+
+def _host_arrays(fitted: Fitted[Any]) -> dict[str, Array]:
+    if fitted.model is None:
+        return {"problem": text_field(str(fitted.problem))}
+    return fitted.model.to_arrays()
+
+
+def _require_same_model(stored: Mapping[str, Array], rebuilt: Mapping[str, Array]) -> None:
+    """Python runs what the tree gave, and a host runs the arrays. They must not differ."""
+    own = {name for name in stored if name.partition("/")[0] not in (_TREE, "format_version")}
+    for name in sorted(own | rebuilt.keys()):
+        first, second = stored.get(name), rebuilt.get(name)
+        if (
+            first is None
+            or second is None
+            or not (first is second or np.array_equal(first, second))
+        ):
+            raise field_error(name, "does not match the saved estimator")
+
+
+class _RecordBuilder:
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._bytes_left = _MOST_COPIES * sum(array.nbytes for array in arrays.values())
+
+    def __call__(self, cls: type, fields: dict[str, Any]) -> Any:
+        if cls is Model:
+            self._check(Model.to_arrays(cast(Model, SimpleNamespace(**fields))))
+        if not hasattr(cls, "get_params"):
+            return cls(**fields)
+        fitted = fields.pop("fitted")
+        estimator = cls(**fields)
+        if fitted is not None:
+            estimator._fitted = fitted
+        return estimator
+
+    def _check(self, arrays: Mapping[str, Array]) -> None:
+        self._bytes_left -= sum(array.nbytes for array in arrays.values())
+        if self._bytes_left < 0:
+            raise field_error(_TREE, "describes models far larger than the file")
+        check_model(arrays)

@@ -1,0 +1,52 @@
+"""The only classes that a model file can name, by the names that it has for them.
+
+A name never changes, wherever its class moves. Nor do the names of its fields or parameters,
+and one that is added needs a default.
+"""
+
+from importlib import import_module
+
+_CLASSES = {
+    "AODE": "classifiers.aode.AODE",
+    "AutoBayes": "classifiers.auto.AutoBayes",
+    "BayesClassifier": "classifiers.bayes.BayesClassifier",
+    "BayesianNetwork": "networks.network.BayesianNetwork",
+    "BayesianNetworkClassifier": "classifiers.network.BayesianNetworkClassifier",
+    "BernoulliNB": "classifiers.words.BernoulliNB",
+    "DecisionRule": "decision.rule.DecisionRule",
+    "Fitted": "model.fitted.Fitted",
+    "Gaussian": "densities.gaussian.Gaussian",
+    "GaussianClassifier": "classifiers.gaussian.GaussianClassifier",
+    "GaussianMixture": "densities.mixture.GaussianMixture",
+    "GaussianStatistics": "densities.statistics.GaussianStatistics",
+    "KDB": "classifiers.kdb.KDB",
+    "KNNClassifier": "classifiers.knn.KNNClassifier",
+    "KNNDensity": "densities.knn.KNNDensity",
+    "MaxEntropy": "densities.maxent.MaxEntropy",
+    "MixtureClassifier": "classifiers.mixture.MixtureClassifier",
+    "Model": "model.model.Model",
+    "Moments": "kernels.moments.Moments",
+    "MultinomialNB": "classifiers.words.MultinomialNB",
+    "NaiveBayes": "classifiers.naive.NaiveBayes",
+    "NormalInverseWishart": "densities.wishart.NormalInverseWishart",
+    "Parzen": "densities.parzen.Parzen",
+    "ParzenClassifier": "classifiers.parzen.ParzenClassifier",
+    "Policy": "decision.policy.Policy",
+    "SPODE": "classifiers.spode.SPODE",
+    "Schema": "columns.schema.Schema",
+    "TAN": "classifiers.tan.TAN",
+    "terms/quadratic": "model.terms.quadratic.Quadratic",
+}
+_NAMES = {f"bayesrule.{path}": name for name, path in _CLASSES.items()}
+
+
+def name_of(cls: type) -> str | None:
+    return _NAMES.get(f"{cls.__module__}.{cls.__qualname__}")
+
+
+def class_named(name: str) -> type:
+    if name not in _CLASSES:
+        raise ValueError(f"it holds a {name!r}, which this release does not know")
+    module, _, attribute = _CLASSES[name].rpartition(".")
+    found: type = getattr(import_module(f"bayesrule.{module}"), attribute)
+    return found
