@@ -198,7 +198,7 @@ def test_map_is_regular_however_many_rows(backend):
     X, y = blobs()
     expected = QuadraticDiscriminantAnalysis().fit(X, y).predict_proba(X)
     X = np.c_[X, X[:, 0] + X[:, 1]]
-    assert_allclose(br.GaussianClassifier().fit(X, y, 1e12).predict_proba(X), expected, atol=0.05)
+    assert_allclose(br.GaussianClassifier().fit(X, y, 1e12).predict_proba(X), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("estimate", ["ml", "map", "bayes"])

@@ -5,11 +5,27 @@
 namespace bayesrule::internal {
 namespace {
 
+// Covers n outputs by calls of body(Count<outputs>, first output), in few and even groups. Six
+// outputs of a block fill the registers.
+template <class Body>
+BAYESRULE_INLINE void for_each_group(std::size_t n, Body body) {
+  for (std::size_t first = 0, groups = (n + 5) / 6; groups > 0; --groups) {
+    const std::size_t size = (n - first) / groups;
+    if (size == 1) body(Count<1>{}, first);
+    if (size == 2) body(Count<2>{}, first);
+    if (size == 3) body(Count<3>{}, first);
+    if (size == 4) body(Count<4>{}, first);
+    if (size == 5) body(Count<5>{}, first);
+    if (size == 6) body(Count<6>{}, first);
+    first += size;
+  }
+}
+
 template <bool kCentred>
 void affine_as(Selection x, const double* centre, const double* weights, const double* offsets,
                Panel out) {
   for_each_block(out.width, [&](auto vectors, std::size_t row) {
-    for_each_four(out.count, [&](auto outputs, std::size_t k) {
+    for_each_group(out.count, [&](auto outputs, std::size_t k) {
       constexpr std::size_t V = decltype(vectors)::value, N = outputs.value;
       Vec total[N][V];
       unrolled<N>([&](std::size_t n) {

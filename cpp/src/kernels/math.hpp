@@ -14,23 +14,49 @@ constexpr double kRounder = 0x1.8p52;
 
 constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
 
-// Within 2 ulp on [-708, 709]; 0 below, so no result is subnormal; infinity above; NaN for NaN.
+// 1/kFirst! + r/(kFirst + 1)! + ... + r^(kLast - kFirst)/kLast!
+template <int kFirst, int kLast>
+BAYESRULE_INLINE Vec exp_series(Vec r) {
+  constexpr double kCoefficient = inverse_factorial(kFirst);
+  if constexpr (kFirst == kLast)
+    return splat(kCoefficient);
+  else
+    return fma(exp_series<kFirst + 1, kLast>(r), r, splat(kCoefficient));
+}
+
+// Within 2 ulp on [-708, 709]; 0 below, so no result is subnormal; infinity from 710; NaN for NaN.
 BAYESRULE_INLINE Vec exp(Vec x) {
-  static constexpr double kTaylor[] = {
-      inverse_factorial(12), inverse_factorial(11), inverse_factorial(10), inverse_factorial(9),
-      inverse_factorial(8),  inverse_factorial(7),  inverse_factorial(6),  inverse_factorial(5),
-      inverse_factorial(4),  inverse_factorial(3),  inverse_factorial(2),  inverse_factorial(1),
-      inverse_factorial(0)};
-  // exp x = 2^n exp r, with |r| <= (log 2) / 2.
-  const Vec bounded = max(splat(-708), x);
-  const Vec shifted = fma(bounded, splat(0x1.71547652b82fep0), splat(kRounder));
-  const Vec n = shifted - kRounder;
+  // exp x = 2^n exp r. With a table in two registers n is a multiple of 1/16, and r is that small.
+  constexpr double kStep = kLanes == 8 ? 1.0 / 16 : 1;
+  const Vec bounded = max(splat(-708), min(splat(710), x));
+  const Vec shifted = fma(bounded, splat(0x1.71547652b82fep0), splat(kRounder * kStep));
+  const Vec n = shifted - kRounder * kStep;
   const Vec r = fma(n, splat(-kLog2Low), fma(n, splat(-kLog2High), bounded));
-  Vec series = splat(inverse_factorial(13));
-  BAYESRULE_UNROLL
-  for (const double coefficient : kTaylor) series = fma(series, r, splat(coefficient));
-  const Vec result = series * (Vec)(((Bits)shifted + 1023) << 52);
-  return x < -708 ? Vec{} : x > 709 ? splat(kInfinity) : result;
+#if defined(__AVX512F__)
+  static constexpr double kRootsOfTwo[] = {0x1.0p+0,
+                                           0x1.0b5586cf9890fp+0,
+                                           0x1.172b83c7d517bp+0,
+                                           0x1.2387a6e756238p+0,
+                                           0x1.306fe0a31b715p+0,
+                                           0x1.3dea64c123422p+0,
+                                           0x1.4bfdad5362a27p+0,
+                                           0x1.5ab07dd485429p+0,
+                                           0x1.6a09e667f3bcdp+0,
+                                           0x1.7a11473eb0187p+0,
+                                           0x1.8ace5422aa0dbp+0,
+                                           0x1.9c49182a3f090p+0,
+                                           0x1.ae89f995ad3adp+0,
+                                           0x1.c199bdd85529cp+0,
+                                           0x1.d5818dcfba487p+0,
+                                           0x1.ea4afa2a490dap+0};
+  const Vec root =
+      _mm512_permutex2var_pd(load(kRootsOfTwo), (__m512i)shifted, load(kRootsOfTwo + 8));
+  const __mmask8 above = _mm512_cmp_pd_mask(x, splat(-708), _CMP_NLT_UQ);
+  return _mm512_maskz_scalef_pd(above, fma(root * r, exp_series<1, 7>(r), root), n);
+#else
+  const Vec result = exp_series<0, 13>(r) * (Vec)(((Bits)shifted + 1023) << 52);
+  return x < -708 ? Vec{} : result;
+#endif
 }
 
 // Within 2 ulp for every positive double; minus infinity at 0; NaN below 0 and for NaN.

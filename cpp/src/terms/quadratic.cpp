@@ -131,8 +131,11 @@ class QuadraticTerm final : public Term {
       return;
     }
     if (!linear_ || !request.relative) return densities_->score(tile, out);
-    kernels<LinearKernels>().affine(x, linear_->centre, linear_->weights.data(),
-                                    linear_->offsets.data(), out);
+    // The first component is the centre, so its discriminant is 0.
+    std::fill_n(out[0], out.width, 0);
+    kernels<LinearKernels>().affine(x, linear_->centre, linear_->weights.data() + x.count,
+                                    linear_->offsets.data() + 1,
+                                    {out[1], out.count - 1, out.width, out.pitch});
     if (tile.irregular().empty()) return;
     Scratch scratch;
     densities_->score(IrregularRows(tile, columns, scratch), out);

@@ -181,7 +181,7 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
     def _changed(self, state: Fitted[Statistics], parameters: dict[str, Any], **parts: Any) -> Self:
         """A copy with other parameters, and other ``parts`` in its model."""
         other = copy.copy(self)
-        vars(other).update(parameters)
+        other.set_params(**parameters)
         if state.model is None:
             other._fitted = other._finalise(state)
         else:
@@ -218,4 +218,6 @@ def _look_up(classes: Array, chosen: Indices) -> Array:
     """In place where the types agree, so that a large batch needs only its output."""
     if classes.dtype != chosen.dtype or len(chosen) < 4096:
         return classes[chosen]
+    if np.array_equal(classes, np.arange(len(classes))):
+        return chosen
     return classes.take(chosen, out=chosen, mode="clip")

@@ -113,31 +113,36 @@ def estimate_covariances(moments: Moments, form: Form, prior: Prior | None) -> C
     return Covariances(ratio(scatter, counts), counts)
 
 
-def whiteners_of(matrices: Floats, means: Floats, names: Sequence[str | None] | None) -> Floats:
+def whiteners_of(
+    matrices: Floats,
+    means: Floats,
+    names: Sequence[str | None] | None,
+    ridge: float = 10 * _SINGULAR,
+) -> Floats:
     """Inverse lower Cholesky factors.
 
     With ``names``, a singular matrix raises SingularError under its name; one named None has no
     rows, and gets the identity. Without them a prior has made each matrix regular, and what
-    rounding undoes of that is put back.
+    rounding undoes of that is put back, starting from this share of the diagonal.
     """
     if matrices.shape[1] == 0:
         return matrices.copy()
-    noise = rounding_noise(np.abs(means) if len(matrices) > 1 else np.abs(means).max(0)[None])
+    noise = rounding_noise(means if len(matrices) > 1 else np.abs(means).max(axis=0)[None])
     whiteners = np.empty(matrices.shape)
     for k, matrix in enumerate(matrices):
         if names is not None and names[k] is None:
             whiteners[k] = 1 if matrix.ndim == 1 else np.eye(len(matrix))
-            continue
-        whitener, ridge = _whitener(matrix, 0 if names is None else noise[k]), _SINGULAR
-        while whitener is None and names is None and ridge < 1:
-            ridge *= 10
-            whitener = _whitener(matrix + ridge * np.diag(matrix.diagonal()), 0)
-        if whitener is None:
+        elif (whitener := _whitener(matrix, 0 if names is None else noise[k])) is not None:
+            whiteners[k] = whitener
+        elif names is None and matrix.ndim == 2 and ridge < 1e-6:
+            # One ridge for all the groups, or their determinants would differ by it alone.
+            added = np.diag(ridge * variances(matrices).mean(axis=0))
+            return whiteners_of(matrices + added, means, None, 10 * ridge)
+        else:
             raise SingularError(
                 f"the covariance{f' of {names[k]}' if names else ''} is singular: it has too few "
                 "rows, or a column that is constant or follows from others. Use estimate='map'"
             )
-        whiteners[k] = whitener
     return whiteners
 
 

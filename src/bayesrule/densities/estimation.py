@@ -15,7 +15,7 @@ from bayesrule.densities.statistics import (
 )
 from bayesrule.densities.wishart import NormalInverseWishart
 from bayesrule.kernels.components import Gaussians
-from bayesrule.kernels.moments import Moments, ratio
+from bayesrule.kernels.moments import Moments, Scatter, ratio
 from bayesrule.kernels.types import Array, Floats
 from bayesrule.model.fitted import Batch
 from bayesrule.model.limits import require_memory
@@ -78,7 +78,7 @@ class GaussianEstimation:
         means = np.ascontiguousarray(statistics.class_means()[:, used])
         prior, names = None, None
         if self.estimate == "ml":
-            names = self._names(classes, present.any(axis=1))
+            names = self._names(classes, np.asarray(present.any(axis=1)))
         else:
             total = summary.variances[used]
             prior = cov.default_prior(moments, self.form, total, own, self.prior_strength)
@@ -119,7 +119,7 @@ class GaussianEstimation:
 def _expected_moments(batch: Batch, term: Quadratic, means: Floats) -> Moments:
     """The E-step. The columns that the term leaves out keep their ``means``, with no scatter."""
     used, d = term.columns, batch.rows.n_columns
-    form = "full" if len(term.whiteners) == batch.n_classes else "pooled"
+    form: Scatter = "full" if len(term.whiteners) == batch.n_classes else "pooled"
     scatter = np.zeros((len(term.whiteners), d, d))
     if len(used) == 0:
         return Moments(

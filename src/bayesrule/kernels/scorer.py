@@ -135,7 +135,8 @@ make_scorer = kernel(Scorer)
 def log_sum_exp(lines: Floats) -> Floats:
     """Along the first axis. Lines that are all minus infinity give minus infinity."""
     top = lines.max(axis=0)
-    return np.where(np.isfinite(top), top + np.log(np.exp(lines - top).sum(axis=0)), top)
+    total: Floats = top + np.log(np.exp(lines - top).sum(axis=0))
+    return np.where(np.isfinite(top), total, top)
 
 
 def first_least(risks: Floats) -> Indices:
