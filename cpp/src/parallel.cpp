@@ -36,11 +36,6 @@ class WatchScope {
   Watch previous_;
 };
 
-int threads_for(double work, const Execution& execution) {
-  if (work < 2 * kWorkPerThread || watch.failed) return 1;
-  return static_cast<int>(std::min<double>(thread_limit(execution), work / kWorkPerThread));
-}
-
 #ifdef _OPENMP
 void run_on_threads(std::size_t n_tasks, int threads, const Execution& execution, TaskRef body) {
   std::atomic<std::size_t> next = 0;
@@ -63,6 +58,11 @@ void run_on_threads(std::size_t n_tasks, int threads, const Execution& execution
 #endif
 
 }  // namespace
+
+int threads_for(double work, const Execution& execution) {
+  if (work < 2 * kWorkPerThread || watch.failed) return 1;
+  return static_cast<int>(std::min<double>(thread_limit(execution), work / kWorkPerThread));
+}
 
 void parallel_for(std::size_t n_tasks, [[maybe_unused]] double work, const Execution& execution,
                   TaskRef body) {

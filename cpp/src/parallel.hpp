@@ -27,6 +27,9 @@ class TaskRef {
 // is small, inside another parallel loop, without OpenMP and in a forked child.
 void parallel_for(std::size_t n_tasks, double work, const Execution& execution, TaskRef body);
 
+// How many threads parallel_for would use here for this much work.
+int threads_for(double work, const Execution& execution);
+
 // Throws Cancelled if the enclosing parallel_for should stop. Long tasks call it now and then.
 void check_cancelled();
 

@@ -1,6 +1,7 @@
 #include "scorer.hpp"
 
 #include "convert.hpp"
+#include "neighbour_search.hpp"
 
 namespace bayesrule::python {
 namespace {
@@ -34,7 +35,12 @@ py::tuple run(const Scorer& scorer, const py::tuple& rows, int stage, int thread
 }  // namespace
 
 void bind_scorer(py::module_& module) {
-  py::class_<Scorer>(module, "Scorer").def(py::init(&make_scorer)).def("run", run);
+  py::class_<Scorer>(module, "Scorer")
+      .def(py::init(&make_scorer))
+      .def("run", run)
+      .def("search", [](const Scorer& scorer) {
+        return NeighbourIndex(internal::search_of(*scorer.terms.at(0)));
+      });
 }
 
 }  // namespace bayesrule::python

@@ -63,6 +63,10 @@ class Scorer:
                     choices[block.rows], values[block.rows, 0] = self._decide(block, scores)
         return values, choices
 
+    def search(self) -> object:
+        """The neighbour search inside a first term of the kind "neighbours"."""
+        return vars(self._terms[0][1])["search"]
+
     def _log_likelihood(self, block: Block) -> Floats:
         scores = np.zeros((len(self._log_priors), len(block.codes)))
         for classes, score in self._terms:

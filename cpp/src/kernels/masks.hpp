@@ -1,0 +1,48 @@
+// Vectors of floats, and tests across the lanes of a vector. The rules of simd.hpp apply.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace bayesrule::internal {
+namespace {
+
+constexpr std::size_t kFloatLanes = 2 * kLanes;
+typedef float Floats __attribute__((vector_size(sizeof(Vec))));
+typedef std::uint32_t FloatBits __attribute__((vector_size(sizeof(Vec))));
+
+template <class Vector>
+BAYESRULE_INLINE unsigned lanes_at_most(Vector a, Vector b) {
+  [[maybe_unused]] constexpr bool kSingle = sizeof a[0] == sizeof(float);
+#if defined(__AVX512F__)
+  return kSingle ? _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_LE_OQ)
+                 : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_LE_OQ);
+#elif defined(__AVX2__)
+  return kSingle ? _mm256_movemask_ps((__m256)(a <= b)) : _mm256_movemask_pd((__m256d)(a <= b));
+#elif defined(__SSE2__)
+  return kSingle ? _mm_movemask_ps((__m128)(a <= b)) : _mm_movemask_pd((__m128d)(a <= b));
+#else
+  unsigned bits = 0;
+  unrolled<sizeof a / sizeof a[0]>([&](std::size_t i) { bits |= unsigned{a[i] <= b[i]} << i; });
+  return bits;
+#endif
+}
+
+// The greatest lane, none being NaN.
+BAYESRULE_INLINE double largest(Vec v) {
+  BAYESRULE_UNROLL
+  for (std::size_t round = 1; round < kLanes; round *= 2) {
+    Vec even, odd;
+    deinterleave(v, v, even, odd);
+    v = max(even, odd);
+  }
+  return v[0];
+}
+
+// Calls body(lane) for each set bit, lowest first.
+template <class Body>
+BAYESRULE_INLINE void for_each_bit(std::uint64_t bits, Body body) {
+  for (; bits; bits &= bits - 1) body(static_cast<std::size_t>(__builtin_ctzll(bits)));
+}
+
+}  // namespace
+}  // namespace bayesrule::internal

@@ -1,0 +1,51 @@
+"""Each class's weighted mean of Parzen windows. docs/terms/kernel_sum.md defines the fields."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayesrule.kernels.types import Array, Floats, Indices
+from bayesrule.model.term import Term
+
+WINDOWS = ("gaussian", "epanechnikov", "box")
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSum(Term):
+    points: Array  # (n, d), without gaps
+    owners: Indices  # (n,) positions in `classes`
+    weights: Floats | None  # (n,)
+    window: str
+    centre: Floats  # (d,)
+    factor: Floats  # (d,) widths, or the (d, d) lower Cholesky factor of a bandwidth matrix
+    log_peaks: Floats  # (d + 1,)
+    rtol: float
+
+    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+        """Rows from the windows of all classes together, of shape (n, d)."""
+        shares = None if self.weights is None else self.weights / self.weights.sum()
+        chosen, d = rng.choice(len(self.points), n, p=shares), len(self.columns)
+        if self.window == "box":
+            noise = rng.uniform(-0.5, 0.5, (n, d))
+        else:
+            noise = rng.standard_normal((n, d))
+        if self.window == "epanechnikov":
+            # It is the marginal of a uniform point on the sphere in d + 4 dimensions.
+            noise /= np.sqrt((noise**2).sum(axis=1) + rng.chisquare(4, n))[:, None]
+        steps = noise * self.factor if self.factor.ndim == 1 else noise @ self.factor.T
+        return np.asarray(self.points[chosen] + steps)
+
+
+def log_peaks(window: str, d: int) -> Floats:
+    """The log height of the marginals in 0 to d columns of a window of width 1 in d."""
+    known = np.arange(d + 1)
+    if window == "epanechnikov":
+        heights = gammaln(d / 2 + 2) - gammaln((d - known) / 2 + 2) - known / 2 * np.log(np.pi)
+        return np.asarray(heights)
+    return np.asarray(known * (-np.log(2 * np.pi) / 2 if window == "gaussian" else 0.0))
+
+
+def window_spread(window: str, d: int) -> float:
+    """The standard deviation, in each column, of a window of width 1."""
+    return float({"gaussian": 1, "epanechnikov": d + 4, "box": 12}[window] ** -0.5)
