@@ -34,6 +34,14 @@ def reloaded(estimator, path):
     return br.load(path)
 
 
+def has_unnamed_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
 def public_state(estimator):
     """Every fitted attribute that the estimator has, as text."""
     names = [name for name in dir(type(estimator)) if name[0] != "_" and name.endswith("_")]
@@ -193,10 +201,14 @@ model.save(sys.argv[2])
         assert os.listdir(path.parent) == ["model"]
     else:
         assert result.returncode < 0
+        assert os.listdir(path.parent) == ["model"] or not has_unnamed_files(path.parent)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and modes")
-def test_a_link_is_followed_and_permissions_are_kept(path):
+@pytest.mark.parametrize("unnamed_drafts", [True, False])
+def test_a_link_is_followed_and_permissions_are_kept(unnamed_drafts, path, monkeypatch):
+    if not unnamed_drafts:
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
     path.touch(0o600)
     link = path.with_name("latest")
     link.symlink_to(path)

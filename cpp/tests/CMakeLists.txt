@@ -22,6 +22,8 @@ if(BAYESRULE_HAS_AVX AND CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_NM)
     -P ${CMAKE_CURRENT_SOURCE_DIR}/no_weak_functions.cmake)
 endif()
 
+bayesrule_add_test_program(one_row EXCLUDE_FROM_ALL ${bayesrule_SOURCE_DIR}/benchmarks/one_row.cpp)
+
 if(BAYESRULE_FUZZ)
   bayesrule_add_test_program(bayesrule_fuzz fuzz.cpp mutation.cpp)
   target_link_options(bayesrule_fuzz PRIVATE -fsanitize=fuzzer)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bayesrule
 
-_CLI_PACKAGES = ("typer", "rich", "pyarrow")
+_CLI_PACKAGES = ("typer", "rich", "pyarrow", "duckdb")
 
 
 def _cmake_dir() -> Path:

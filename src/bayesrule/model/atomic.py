@@ -5,9 +5,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_DESCRIPTORS = Path("/proc/self/fd")
 
 
 @contextmanager
@@ -23,15 +25,28 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     draft = target.with_name(f".bayesrule-{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
+        unnamed = _open_unnamed(target.parent)
+        with draft.open("xb") if unnamed is None else open(unnamed, "wb") as file:
+            location = draft if unnamed is None else _DESCRIPTORS / str(unnamed)
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, location)
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed is not None:
+                # Only with a descriptor does Python call linkat, which follows the link.
+                os.link(location, draft, src_dir_fd=unnamed)
         draft.replace(target)
     except BaseException as error:
         draft.unlink(missing_ok=True)
         if isinstance(error, OSError) and error.filename == str(draft):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+
+
+def _open_unnamed(folder: Path) -> int | None:
+    """A file that vanishes if the process is killed, where the system has such files."""
+    if hasattr(os, "O_TMPFILE") and _DESCRIPTORS.is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
