@@ -106,7 +106,7 @@ class Scorer::Pass {
 
   void run(const Execution& execution, double* values, std::int64_t* choices) {
     const bool novelty = output_ == Output::decide && policy_.min_log_density;
-    add_terms({output_ > Output::joint && !novelty, execution});
+    add_terms({output_ > Output::joint && !novelty, execution, output_ == Output::decide});
     if (output_ == Output::evidence) {
       check_rows();
       std::copy_n(evidence(), tile_.n_rows(), values);
@@ -143,7 +143,8 @@ class Scorer::Pass {
       start();
       Scratch scratch;
       const Panel part = new_panel(scratch, term->classes.size(), tile_.n_rows());
-      term->score(tile_, {request.relative && covers_all, request.execution}, part);
+      term->score(tile_, {request.relative && covers_all, request.execution, request.lenient},
+                  part);
       for (std::size_t k = 0; k < part.count; ++k) {
         double* total = scores_[term->classes[k]];
         for (std::size_t row = 0; row < part.width; ++row) total[row] += part[k][row];

@@ -27,6 +27,8 @@ struct Request {
   bool relative;
   // For a term that splits one tile's work over threads. That loop is serial inside a parallel one.
   const Execution& execution;
+  // A row that the term cannot afford to score gets NaN, in place of an Error for the whole batch.
+  bool lenient = false;
 };
 
 class Term {

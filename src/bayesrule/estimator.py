@@ -78,7 +78,8 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         targets = self._read_targets(y, weights, table.n_rows, classes)
         own = self._learn_schema(table, targets, schema)
         schema = own if schema is None else schema.union(own)
-        return Batch(schema.rows(table), schema, *targets, self._threads, is_partial)
+        name = y.name if isinstance(getattr(y, "name", None), str) else None
+        return Batch(schema.rows(table), schema, *targets, self._threads, is_partial, name or None)
 
     def _read_table(self, X: Any) -> Table:
         return read_table(X)
@@ -87,7 +88,13 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         with serial_blas():
             statistics = self._accumulate(batch, previous)
         class_weights = np.bincount(batch.labels, batch.weights, batch.n_classes)
-        return Fitted(batch.schema, batch.classes, class_weights.astype(np.float64), statistics)
+        return Fitted(
+            batch.schema,
+            batch.classes,
+            class_weights.astype(np.float64),
+            statistics,
+            target=batch.target,
+        )
 
     def _finalise(self, fitted: Fitted[Statistics]) -> Fitted[Statistics]:
         with serial_blas():

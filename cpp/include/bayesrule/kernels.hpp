@@ -7,4 +7,5 @@
 #include "bayesrule/error.hpp"
 #include "bayesrule/gaussians.hpp"
 #include "bayesrule/mixtures.hpp"
+#include "bayesrule/networks.hpp"
 #include "bayesrule/totals.hpp"

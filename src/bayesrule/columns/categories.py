@@ -39,6 +39,9 @@ def positions(values: Array, categories: Array) -> Indices:
     """The index (int32) of each value among the categories, or -1."""
     if len(categories) == 0:
         return np.full(len(values), -1, np.int32)
+    if values.dtype == bool and is_text(categories):  # CSV readers turn TRUE and true into True.
+        found = _spelled_booleans(categories)
+        return np.where(values, found[True], found[False]).astype(np.int32)
     values, categories = _comparable(values, categories)
     if is_text(categories):
         index = {text: code for code, text in enumerate(categories.tolist())}
@@ -62,6 +65,13 @@ def _comparable(first: Array, second: Array) -> tuple[Array, Array]:
     if is_text(first) == is_text(second):
         return first, second
     return _texts(first), _texts(second)
+
+
+def _spelled_booleans(texts: Array) -> dict[bool, int]:
+    listed = texts.tolist()
+    index = {text.capitalize(): code for code, text in enumerate(listed)}
+    index |= {text: code for code, text in enumerate(listed)}
+    return {value: index.get(str(value), -1) for value in (False, True)}
 
 
 def _texts(values: Array) -> Array:

@@ -99,6 +99,7 @@ class Block(NamedTuple):
     first: int
     cells: Floats
     codes: Indices  # `levels` where a cell is missing or unseen; 0 in a column of numbers
+    lenient: bool = False  # A row that a term cannot afford to score gets NaN, not an error.
 
     @property
     def rows(self) -> slice:

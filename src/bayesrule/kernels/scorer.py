@@ -54,7 +54,7 @@ class Scorer:
         choices = np.empty(rows.n_rows, np.int64) if stage >= Stage.PREDICT else None
         with np.errstate(all="ignore"):
             for block in blocks(rows, self._codings, block_size(rows.n_columns + n_classes)):
-                scores = self._log_likelihood(block)
+                scores = self._log_likelihood(block._replace(lenient=stage == Stage.DECIDE))
                 if choices is None:
                     values[block.rows] = self._values(block, scores, stage).T
                 elif stage == Stage.PREDICT:

@@ -25,6 +25,7 @@ class Batch:
     weights: Floats | None  # Rows of weight 0 may hold anything.
     threads: int
     is_partial: bool = False  # Other batches come before or after, so a class may have no rows.
+    target: str | None = None  # The name of y, if it has one.
 
     @property
     def n_classes(self) -> int:
@@ -41,6 +42,7 @@ class Fitted(Generic[Statistics]):
     statistics: Statistics
     model: Model | None = None
     problem: str | None = None  # Why the batches so far give no model.
+    target: str | None = None  # The name of y, if it had one.
 
 
 class Growth(NamedTuple):
@@ -73,19 +75,22 @@ def grown(fitted: Fitted[M], schema: Schema, classes: Array) -> Fitted[M]:
         new is None or old is None or np.array_equal(old, new)
         for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
     ):
-        return Fitted(schema, classes, fitted.class_weights, fitted.statistics)
+        return Fitted(
+            schema, classes, fitted.class_weights, fitted.statistics, target=fitted.target
+        )
     categories = tuple(
         None if old is None or new is None else positions(old, new)
         for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
     )
     growth = Growth(positions(fitted.classes, classes), len(classes), categories, schema)
     class_weights = np.bincount(growth.classes, fitted.class_weights, len(classes))
-    return Fitted(schema, classes, class_weights, fitted.statistics.grown(growth))
+    return Fitted(
+        schema, classes, class_weights, fitted.statistics.grown(growth), target=fitted.target
+    )
 
 
 def merged(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:
     """Both must have grown to the same schema and classes."""
     statistics = first.statistics.merge(second.statistics)
-    return Fitted(
-        first.schema, first.classes, first.class_weights + second.class_weights, statistics
-    )
+    class_weights = first.class_weights + second.class_weights
+    return Fitted(first.schema, first.classes, class_weights, statistics, target=first.target)

@@ -19,6 +19,7 @@ _CLASSES = {
     "GaussianClassifier": "classifiers.gaussian.GaussianClassifier",
     "GaussianMixture": "densities.mixture.GaussianMixture",
     "GaussianStatistics": "densities.statistics.GaussianStatistics",
+    "JointTables": "networks.joint.JointTables",
     "KDB": "classifiers.kdb.KDB",
     "KNNClassifier": "classifiers.knn.KNNClassifier",
     "KNNDensity": "densities.knn.KNNDensity",
@@ -35,6 +36,8 @@ _CLASSES = {
     "SPODE": "classifiers.spode.SPODE",
     "Schema": "columns.schema.Schema",
     "TAN": "classifiers.tan.TAN",
+    "TableEstimate": "networks.learning.TableEstimate",
+    "terms/elimination": "model.terms.elimination.EliminationTerm",
     "terms/quadratic": "model.terms.quadratic.Quadratic",
 }
 _NAMES = {f"bayesrule.{path}": name for name, path in _CLASSES.items()}

@@ -1,0 +1,1 @@
+"""Discrete Bayesian networks: graphs, learning, inference and files."""
