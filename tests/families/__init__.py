@@ -19,6 +19,8 @@ class Family:
     failing_checks: dict[str, str] | None = field(default_factory=dict)
     # Turns real-valued rows into what the model takes, such as counts. It works cell by cell.
     prepare: Callable = np.asarray
+    takes_gaps: bool = True
+    most_columns: int = 1000
 
     def make(self, **parameters):
         return clone(self.prototype).set_params(**parameters)

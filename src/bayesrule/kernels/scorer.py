@@ -52,9 +52,13 @@ class Scorer:
         widths = {Stage.EVIDENCE: 1, Stage.RISK: self._n_priced, Stage.PREDICT: 0, Stage.DECIDE: 1}
         values = np.empty((rows.n_rows, widths.get(stage, n_classes)))
         choices = np.empty(rows.n_rows, np.int64) if stage >= Stage.PREDICT else None
+        novelty = stage == Stage.DECIDE and "min_log_density" in self._policy
+        relative = stage > Stage.JOINT and not novelty
         with np.errstate(all="ignore"):
             for block in blocks(rows, self._codings, block_size(rows.n_columns + n_classes)):
-                scores = self._log_likelihood(block._replace(lenient=stage == Stage.DECIDE))
+                scores = self._log_likelihood(
+                    block._replace(lenient=stage == Stage.DECIDE), relative
+                )
                 if choices is None:
                     values[block.rows] = self._values(block, scores, stage).T
                 elif stage == Stage.PREDICT:
@@ -67,11 +71,20 @@ class Scorer:
         """The neighbour search inside a first term of the kind "neighbours"."""
         return vars(self._terms[0][1])["search"]
 
-    def _log_likelihood(self, block: Block) -> Floats:
-        scores = np.zeros((len(self._log_priors), len(block.codes)))
+    def _log_likelihood(self, block: Block, relative: bool) -> Floats:
+        n_classes = len(self._log_priors)
+        scores: Floats | None = None
         for classes, score in self._terms:
-            scores[slice(None) if len(classes) == len(scores) else classes] += score(block).T
-        return np.fmax(scores, -np.inf, out=scores)
+            covers_all = len(classes) == n_classes
+            part = score(block._replace(relative=relative and covers_all)).T
+            if scores is None and covers_all:
+                scores = np.require(part, np.float64, ["C", "W"])
+                continue
+            scores = np.zeros((n_classes, len(block.codes))) if scores is None else scores
+            scores[slice(None) if covers_all else classes] += part
+        if scores is None:
+            return np.zeros((n_classes, len(block.codes)))
+        return np.fmax(scores, -np.inf) if np.isnan(scores.max()) else scores
 
     def _values(self, block: Block, scores: Floats, stage: Stage) -> Floats:
         if stage < Stage.JOINT:
@@ -91,7 +104,8 @@ class Scorer:
         return log_sum_exp(scores + self._log_priors)
 
     def _below_top(self, scores: Floats) -> tuple[Floats, Floats]:
-        gaps = scores * (1 / self._temperature) + self._log_priors
+        tempered = scores if self._temperature == 1 else scores * (1 / self._temperature)
+        gaps = tempered + self._log_priors
         top = gaps.max(axis=0)
         gaps -= top
         gaps *= gaps <= -_SCORE_TIE
@@ -112,8 +126,9 @@ class Scorer:
     def _predict(self, block: Block, scores: Floats) -> Indices:
         gaps, top = self._below_top(scores)
         _check_rows(block, top)
-        risks = self._risks(gaps)[: len(scores)] if "loss" in self._policy else -gaps
-        return self._choose(scores, risks)
+        if "loss" not in self._policy and "ratio_threshold" not in self._policy:
+            return _first(gaps == 0)
+        return self._choose(scores, self._risks(gaps)[: len(scores)])
 
     def _decide(self, block: Block, scores: Floats) -> tuple[Indices, Floats]:
         gaps, top = self._below_top(scores)
@@ -146,7 +161,13 @@ def log_sum_exp(lines: Floats) -> Floats:
 def first_least(risks: Floats) -> Indices:
     """Along the first axis: the earliest of the risks that are least, to within rounding."""
     least = risks.min(axis=0)
-    return np.asarray((risks <= least + np.abs(least) * _RISK_TIE).argmax(axis=0))
+    return _first(risks <= least + np.abs(least) * _RISK_TIE)
+
+
+def _first(marks: Array) -> Indices:
+    """argmax along the first axis, which NumPy's own does one short column at a time."""
+    countdown = np.arange(len(marks), 0, -1, dtype=np.min_scalar_type(len(marks)))
+    return np.asarray((len(marks) - (marks.T * countdown).T.max(axis=0)) % len(marks))
 
 
 def _softmax(gaps: Floats) -> Floats:

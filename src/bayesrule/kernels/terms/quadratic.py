@@ -16,15 +16,24 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
     components = Components(Gaussians(columns, fields["means"], fields["whiteners"]))
     starts = np.searchsorted(fields["owners"], np.arange(1, len(fields["classes"])))
 
-    def score(block: Block) -> Floats:
+    is_shared_gaussian = len(fields["whiteners"]) == 1 and not {"dof", "column_dof"} & fields.keys()
+    linear = _linear_form(components) if is_shared_gaussian else None
+    own = slice(None) if np.array_equal(columns, np.arange(len(codings))) else columns
+
+    def score_components(block: Block) -> Floats:
+        if linear and block.relative and (each := linear(block.cells[:, own])) is not None:
+            return each
         x = block.cells.T[columns].T  # Column-major, so that NumPy's inner loops are long.
         if "column_dof" in fields:
-            each = _student_columns(components, x, fields["column_dof"])
-        elif "dof" in fields:
-            each = _student(components, x, fields["dof"][:, None], fields["spreads"][:, None])
-        else:
-            each = gaussian_log_densities(components, x)
-        each += log_weights
+            return _student_columns(components, x, fields["column_dof"])
+        if "dof" in fields:
+            return _student(components, x, fields["dof"][:, None], fields["spreads"][:, None])
+        return gaussian_log_densities(components, x)
+
+    def score(block: Block) -> Floats:
+        each = score_components(block)
+        if log_weights.any():
+            each += log_weights
         if len(each) == len(starts) + 1:
             return each.T
         return np.array([log_sum_exp(own) for own in np.split(np.fmax(each, -np.inf), starts)]).T
@@ -36,6 +45,25 @@ def gaussian_log_densities(components: Components, x: Floats) -> Floats:
     """Components by rows."""
     q, log_dets, n_known = components.measure(x)
     return np.where(n_known == 0, 0, (log_dets - n_known / 2 * np.log(2 * np.pi)) - q / 2)
+
+
+def _linear_form(components: Components) -> Callable[[Floats], Floats | None] | None:
+    """One covariance makes the quadratic part common, which leaves w'(x - centre) + offset.
+
+    It rounds at 1e-16 of the squared distances between the means, so classes that are very far
+    apart keep the quadratic form. So do rows with a gap or a huge cell.
+    """
+    centre, whitener = components.means[0], components.whiteners[0]
+    apply = np.multiply if components.is_diagonal else np.matmul
+    z = apply(components.means - centre, whitener.T)
+    weights, offsets = apply(z, whitener), -np.square(z).sum(axis=1, keepdims=True) / 2
+
+    def score(x: Floats) -> Floats | None:
+        centred = x - centre
+        cells = centred.ravel("K")
+        return weights @ centred.T + offsets if np.isfinite(cells @ cells) else None
+
+    return score if offsets.min() > -1e6 else None
 
 
 def _student(components: Components, x: Floats, dof: Floats, spreads: Floats) -> Floats:
