@@ -1,7 +1,9 @@
 """Fits one Gaussian to each class: shared by the density, the classifier and naive Bayes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,6 +26,9 @@ from bayesrule.parameters import require_choice, require_number
 
 _EM_TOLERANCE = 1e-8  # in standard deviations
 _MOST_EM_STEPS = 500
+
+# One pass: it applies a function to each part of the rows, and merges the moments.
+Over: TypeAlias = Callable[[Callable[[Batch], Moments]], Moments]
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class GaussianEstimation:
         require_memory(8 * n_matrices * d * d, what, "Use covariance='diagonal'")
         joint = batch_moments(batch, self.form.scatter)
         if not is_regular(joint):
-            return self._fill_gaps(batch, joint.weights, previous)
+            return self.fill_gaps(batch, joint.weights, previous, lambda step: step(batch))
         if self.form.tied:
             return GaussianStatistics(column_moments(batch), joint, pooled=True)
         weights = np.repeat(joint.weights[:, None], d, axis=1)
@@ -94,11 +99,11 @@ class GaussianEstimation:
         pairs = zip(classes.tolist(), present, strict=True)
         return [f"class {label!r}" if has_rows else None for label, has_rows in pairs]
 
-    def _fill_gaps(
-        self, batch: Batch, weights: Floats, previous: GaussianStatistics | None
+    def fill_gaps(
+        self, batch: Batch, weights: Floats, previous: GaussianStatistics | None, over: Over
     ) -> GaussianStatistics:
         """EM over this batch's gaps, from independent columns. Earlier batches stay as they are."""
-        by_column = column_moments(batch)
+        by_column = over(column_moments)
         scatter = weights[:, None] * ratio(by_column.scatter, by_column.weights)
         scatter = scatter.sum(axis=0, keepdims=True) if self.form.tied else scatter
         means = GaussianStatistics(by_column, None).class_means()
@@ -110,7 +115,8 @@ class GaussianEstimation:
             own = GaussianStatistics(by_column, joint, self.form.tied)
             both = own if previous is None else previous.merge(own)
             term = point.term(both, batch.classes)
-            before, joint = joint, _expected_moments(batch, term, both.class_means())
+            e_step = partial(_expected_moments, term=term, means=both.class_means())
+            before, joint = joint, over(e_step)
             if _change(before, joint, term) < _EM_TOLERANCE:
                 break
         return GaussianStatistics(by_column, joint, self.form.tied)
