@@ -42,6 +42,7 @@ class Pass {
   Pass(const Step& step, std::size_t capacity, Accumulator& moments)
       : step_(step),
         moments_(moments),
+        masses_(step.components.count()),
         dense_share_(dense_share(step.components)),
         tile_(step.rows, {}, capacity, scratch_),
         queues_(step.rows, 0, step.components.count(), capacity,
@@ -62,7 +63,11 @@ class Pass {
     return log_likelihood;
   }
 
-  void finish() { queues_.finish(); }
+  // Completes the moments, and returns the components' masses.
+  std::vector<double> finish() {
+    queues_.finish();
+    return std::move(masses_);
+  }
 
  private:
   std::size_t row_at(std::size_t place) const {
@@ -79,12 +84,12 @@ class Pass {
 
   void accumulate(std::size_t c, std::size_t first) {
     const double* shares = shares_[c];
+    const Tally tally = kernel_.tally(shares, shares_.width);
+    masses_[c] += tally.sum;
     // Irregular rows always queue: their gaps are filled there, and those of no weight drop out.
-    if (tile_.irregular().empty()) {
-      const auto count = static_cast<double>(kernel_.count_positive(shares, shares_.width));
-      if (count > dense_share_ * static_cast<double>(shares_.width)) {
-        return moments_.add(c, tile_.cells(), shares);
-      }
+    if (tile_.irregular().empty() &&
+        static_cast<double>(tally.n_positive) > dense_share_ * static_cast<double>(shares_.width)) {
+      return moments_.add(c, tile_.cells(), shares);
     }
     for (const std::size_t i :
          std::span(places_, kernel_.find_positive(shares, shares_.width, places_))) {
@@ -95,6 +100,7 @@ class Pass {
   const ResponsibilityKernels& kernel_ = kernels<ResponsibilityKernels>();
   const Step& step_;
   Accumulator& moments_;
+  std::vector<double> masses_;
   double dense_share_;
   Scratch scratch_;
   Tile tile_;
@@ -129,6 +135,7 @@ Expectation expect(const Rows& rows, std::span<const std::size_t> subset,
   const Shards shards(n, tile_rows * std::clamp<std::size_t>(2 * k, 4, 32),
                       Accumulator::bytes(k, d, scatter));
   std::vector<Accumulator> partial(shards.count, Accumulator(k, d, scatter));
+  std::vector<std::vector<double>> masses(shards.count);
   std::vector<double> log_likelihoods(shards.count);
   const double work = 2 * components.work_per_row() + 30 * static_cast<double>(k);
   parallel_for(shards.count, work * static_cast<double>(n), execution, [&](std::size_t shard) {
@@ -139,10 +146,13 @@ Expectation expect(const Rows& rows, std::span<const std::size_t> subset,
       check_cancelled();
       log_likelihood += pass.add(first, std::min(tile_rows, end - first));
     }
-    pass.finish();
+    masses[shard] = pass.finish();
     log_likelihoods[shard] = log_likelihood;
   });
-  return {Accumulator::total(std::move(partial)),
+  for (std::size_t shard = 1; shard < shards.count; ++shard) {
+    for (std::size_t c = 0; c < k; ++c) masses[0][c] += masses[shard][c];
+  }
+  return {std::move(masses[0]), Accumulator::total(std::move(partial)),
           std::accumulate(log_likelihoods.begin(), log_likelihoods.end(), 0.0)};
 }
 

@@ -87,14 +87,8 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
     def _learn(self, batch: Batch, previous: Statistics | None = None) -> Fitted[Statistics]:
         with serial_blas():
             statistics = self._accumulate(batch, previous)
-        class_weights = np.bincount(batch.labels, batch.weights, batch.n_classes)
-        return Fitted(
-            batch.schema,
-            batch.classes,
-            class_weights.astype(np.float64),
-            statistics,
-            target=batch.target,
-        )
+        class_weights = batch.class_weights()
+        return Fitted(batch.schema, batch.classes, class_weights, statistics, target=batch.target)
 
     def _finalise(self, fitted: Fitted[Statistics]) -> Fitted[Statistics]:
         with serial_blas():

@@ -11,8 +11,9 @@ enum class Assignment {
 };
 
 struct Expectation {
-  Moments moments;        // One group for each component.
-  double log_likelihood;  // Weighted sum over rows of log p(x), or of log p(x, its component).
+  std::vector<double> masses;  // The weight of rows that each component took.
+  Moments moments;             // One group for each component.
+  double log_likelihood;       // Weighted sum over rows of log p(x), or of log p(x, its component).
 };
 
 // One pass over the rows listed, ascending, in `subset`; over all rows if that is empty.

@@ -17,6 +17,7 @@ void bind_mixtures(py::module_& module) {
                     scatter, hard ? Assignment::hard : Assignment::soft, how);
     });
     return py::make_tuple(
+        to_array(std::move(result.masses), {count_of(arrays)}),
         to_arrays(std::move(result.moments), count_of(arrays), input->n_columns, scatter),
         result.log_likelihood);
   });

@@ -7,6 +7,8 @@ namespace {
 
 // Odds of 1e-20 against the best component are far below the rounding of any moment.
 constexpr double kNegligibleLogOdds = -46.0517;
+// Rows of a lattice are often as near to one centre as to another; rounding must not decide.
+constexpr double kTie = 1e-9;
 
 BAYESRULE_INLINE Vec weighted(Vec log_density, Vec weight) {
   return weight > 0 ? weight * log_density : Vec{};
@@ -48,7 +50,7 @@ double hard(Panel scores, const double* top, const double* weights) {
     Vec left = load(weights + row);
     log_likelihood += weighted(best, left);
     for (std::size_t c = 0; c < scores.count; ++c) {
-      const Vec taken = load(scores[c] + row) - best == 0 ? left : Vec{};
+      const Vec taken = load(scores[c] + row) - best > -kTie ? left : Vec{};
       store(scores[c] + row, taken);
       left -= taken;
     }
@@ -56,12 +58,13 @@ double hard(Panel scores, const double* top, const double* weights) {
   return sum(log_likelihood);
 }
 
-std::size_t count_positive(const double* line, std::size_t width) {
-  Vec count = {};
+Tally tally(const double* line, std::size_t width) {
+  Vec total = {}, count = {};
   for (std::size_t row = 0; row < width; row += kLanes) {
+    total += load(line + row);
     count += load(line + row) > 0 ? splat(1) : Vec{};
   }
-  return static_cast<std::size_t>(sum(count));
+  return {sum(total), static_cast<std::size_t>(sum(count))};
 }
 
 // One bit for each lane that is above zero.
@@ -89,7 +92,7 @@ std::size_t find_positive(const double* line, std::size_t width, std::uint32_t* 
   return count;
 }
 
-constexpr ResponsibilityKernels kTable = {soft, hard, count_positive, find_positive};
+constexpr ResponsibilityKernels kTable = {soft, hard, tally, find_positive};
 
 }  // namespace
 

@@ -5,13 +5,18 @@
 
 namespace bayesrule::internal {
 
+struct Tally {
+  double sum;
+  std::size_t n_positive;
+};
+
 struct ResponsibilityKernels {
   // Both take the scores and top that PosteriorKernels::weigh left, replace each score by its
   // component's share of the row's weight, and return the weighted log-likelihood.
   double (*soft)(Panel scores, const double* top, const double* weights);
   double (*hard)(Panel scores, const double* top, const double* weights);
 
-  std::size_t (*count_positive)(const double* line, std::size_t width);
+  Tally (*tally)(const double* line, std::size_t width);
 
   // Lists the places of the positive cells, and counts them. `places` has room for `width`.
   std::size_t (*find_positive)(const double* line, std::size_t width, std::uint32_t* places);

@@ -70,6 +70,8 @@ def combined(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:
 
 
 def _same(first: Any, second: Any) -> bool:
+    if hasattr(first, "get_params") and type(first) is type(second):
+        return _same(first.get_params(deep=False), second.get_params(deep=False))
     if isinstance(first, dict) and isinstance(second, dict):
         return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
     if isinstance(first, list | tuple | np.ndarray) and isinstance(

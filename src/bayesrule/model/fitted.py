@@ -31,6 +31,14 @@ class Batch:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    def class_weights(self) -> Floats:
+        """Counted in chunks, as ``bincount`` makes a wider copy of the labels."""
+        totals, size = np.zeros(self.n_classes), 2**16
+        for first in range(0, len(self.labels), size):
+            weights = None if self.weights is None else self.weights[first : first + size]
+            totals += np.bincount(self.labels[first : first + size], weights, self.n_classes)
+        return totals
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Generic[Statistics]):
