@@ -1,0 +1,136 @@
+"""Bayesian networks beside pyAgrum, and their classifiers beside our naive Bayes and AODE."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bayesrule as br
+
+CONTENDERS = pytest.mark.parametrize("contender", ["bayesrule", "pyAgrum"])
+
+
+def path_of(name):
+    if not os.environ.get("BAYESRULE_DATA"):
+        pytest.skip("BAYESRULE_DATA is not set")
+    return str(Path(os.environ["BAYESRULE_DATA"], "networks", f"{name}.bif"))
+
+
+@cache
+def sampled(name, n, missing=0.0):
+    network = br.BayesianNetwork.read(path_of(name))
+    frame = network.sample(n, 0)
+    return network, frame.mask(np.random.default_rng(0).random(frame.shape) < missing)
+
+
+def bic(edges, frame):
+    return br.BayesianNetwork(edges).fit(frame).structure_score(frame)
+
+
+def pyagrum_search(frame, method, folder):
+    """Reading the rows is left out of its time."""
+    gum = pytest.importorskip("pyagrum")
+    frame.to_csv(folder / "rows.csv", index=False)
+    learner = gum.BNLearner(str(folder / "rows.csv"))
+    learner.useScoreBIC(), learner.useNoPrior(), getattr(learner, method)()
+    learner.setNumberOfThreads(br.config()["threads"])
+
+    def search():  # A learner keeps its scores, so each call gets a fresh copy.
+        return [tuple(map(learner.nameFromId, arc)) for arc in gum.BNLearner(learner).learnDAG().arcs()]
+
+    return search
+
+
+@CONTENDERS
+def test_hill_climbing(race, contender, tmp_path):
+    truth, frame = sampled("alarm", 100_000)
+    call = lambda: br.BayesianNetwork(search="hill-climbing").fit(frame).edges_  # noqa: E731
+    if contender == "pyAgrum":
+        call = pyagrum_search(frame, "useGreedyHillClimbing", tmp_path)
+    edges = race("Hill climbing, BIC: alarm, 100k rows", contender, call, target=20)
+    assert bic(edges, frame) == pytest.approx(truth.structure_score(frame), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["alarm", "insurance", "hepar2"])
+@CONTENDERS
+def test_tabu_search(race, name, contender, tmp_path):
+    frame = sampled(name, 100_000)[1]
+    ours = lambda: br.BayesianNetwork().fit(frame).edges_  # noqa: E731
+    call = ours
+    if contender == "pyAgrum":
+        call = pyagrum_search(frame, "useLocalSearchWithTabuList", tmp_path)
+    edges = race(f"Tabu search, ours with 10 restarts: {name}, 100k rows", contender, call)
+    if contender == "bayesrule":
+        edges = pyagrum_search(frame, "useGreedyHillClimbing", tmp_path)()
+    assert bic(ours(), frame) >= bic(edges, frame) - 1e-6
+
+
+def test_search_over_200_nodes(race):
+    rng = np.random.default_rng(0)
+    parents = {f"v{j}": [f"v{i}" for i in rng.permutation(j)[: rng.integers(4)]] for j in range(200)}
+    tables = {name: rng.dirichlet([0.5] * 3, [3] * len(own)) for name, own in parents.items()}
+    truth = br.BayesianNetwork.from_tables(dict.fromkeys(parents, range(3)), tables, parents)
+    frame = truth.sample(50_000, 0)
+    work = "Tabu search with 10 restarts: 200 nodes, 50k rows"
+    learned = race(work, "bayesrule", lambda: br.BayesianNetwork().fit(frame))
+    assert learned.structure_score(frame) == pytest.approx(truth.structure_score(frame), rel=0.01)
+
+
+def pyagrum_posteriors(name, target, cases):
+    gum = pytest.importorskip("pyagrum")
+    engine = gum.LazyPropagation(gum.loadBN(path_of(name)))
+    engine.addTarget(target)
+    engine.setNumberOfThreads(1)  # More are slower on networks of this size.
+
+    def posterior(case):
+        engine.setEvidence(case)
+        return engine.posterior(target).toarray()
+
+    return lambda: np.array([posterior(case) for case in cases])
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "n", "ratio"),
+    [("alarm", "LVFAILURE", 20_000, 100), ("insurance", "Accident", 2000, None),
+     ("hepar2", "Cirrhosis", 2000, None), ("alarm", "LVFAILURE", 1, None)],
+)  # fmt: skip
+@CONTENDERS
+def test_posterior(race, name, target, n, ratio, contender):
+    network, frame = sampled(name, n, 0.3)
+    frame = frame.drop(columns=target)
+    cases = [{k: v for k, v in row.items() if isinstance(v, str)} for row in frame.to_dict("records")]
+    call = lambda: network.query(target, cases[0] if n == 1 else frame)  # noqa: E731
+    if contender == "pyAgrum":
+        call = pyagrum_posteriors(name, target, cases)
+    rows = "one row" if n == 1 else f"{n // 1000}k rows"
+    result = race(f"Exact posterior: {name}, {rows}, 30% missing", contender, call, target=ratio)
+    expected = pyagrum_posteriors(name, target, cases[:50])()
+    np.testing.assert_allclose(np.atleast_2d(result)[:50], expected, atol=1e-6)
+
+
+@cache
+def chained(n=200_000, d=32, levels=8, k=4):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(levels, size=(d, n)), rng.integers(k, size=n)
+    for j in range(1, d):
+        X[j] = np.where(rng.random(n) < 0.3, (X[j - 1] + y + j) % levels, X[j])
+    return np.ascontiguousarray(X.T), y
+
+
+@pytest.mark.parametrize("contender", ["bayesrule", "our AODE"])
+def test_tan_fit(race, contender):
+    X, y = chained()
+    model = (br.TAN if contender == "bayesrule" else br.AODE)(categorical="all")
+    race("TAN fit: 200k x 32, 8 values, 4 classes", contender, lambda: model.fit(X, y), target=0.5)
+    assert model.score(X, y) > 0.5
+
+
+@pytest.mark.parametrize("contender", ["bayesrule", "our NaiveBayes"])
+def test_tan_predict_proba(race, contender):
+    X, y = chained()
+    model = (br.TAN if contender == "bayesrule" else br.NaiveBayes)(categorical="all").fit(X, y)
+    work = "TAN predict_proba: 200k x 32, 8 values, 4 classes"
+    proba = race(work, contender, lambda: model.predict_proba(X), target=0.5)
+    assert np.mean(proba.argmax(axis=1) == y) > (0.95 if contender == "bayesrule" else 0.25)
