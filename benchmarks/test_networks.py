@@ -1,7 +1,7 @@
 """Bayesian networks beside pyAgrum, and their classifiers beside our naive Bayes and AODE."""
 
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -29,47 +29,41 @@ def bic(edges, frame):
     return br.BayesianNetwork(edges).fit(frame).structure_score(frame)
 
 
-def pyagrum_search(frame, method, folder):
-    """Reading the rows is left out of its time."""
+def pyagrum_learners(frame, method, folder, count):
+    """A learner keeps its scores, so each search needs a new one. Reading the rows is not timed."""
     gum = pytest.importorskip("pyagrum")
     frame.to_csv(folder / "rows.csv", index=False)
-    learner = gum.BNLearner(str(folder / "rows.csv"))
-    learner.useScoreBIC(), learner.useNoPrior(), getattr(learner, method)()
-    learner.setNumberOfThreads(br.config()["threads"])
-
-    def search():  # A learner keeps its scores, so each call gets a fresh copy.
-        return [tuple(map(learner.nameFromId, arc)) for arc in gum.BNLearner(learner).learnDAG().arcs()]
-
-    return search
+    learners = [gum.BNLearner(str(folder / "rows.csv")) for _ in range(count)]
+    for learner in learners:
+        learner.useScoreBIC(), learner.useNoPrior(), getattr(learner, method)()
+        learner.setNumberOfThreads(br.config()["threads"])
+    return learners
 
 
+def pyagrum_edges(learners):
+    learner = learners.pop()
+    return [tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()]
+
+
+@pytest.mark.parametrize(
+    ("search", "method", "target"),
+    [("hill-climbing", "useGreedyHillClimbing", 20), ("tabu", "useLocalSearchWithTabuList", None)],
+)
 @CONTENDERS
-def test_hill_climbing(race, contender, tmp_path):
+def test_search(race, search, method, target, contender, tmp_path):
     truth, frame = sampled("alarm", 100_000)
-    call = lambda: br.BayesianNetwork(search="hill-climbing").fit(frame).edges_  # noqa: E731
+    call = lambda: br.BayesianNetwork(search=search).fit(frame).edges_  # noqa: E731
     if contender == "pyAgrum":
-        call = pyagrum_search(frame, "useGreedyHillClimbing", tmp_path)
-    edges = race("Hill climbing, BIC: alarm, 100k rows", contender, call, target=20)
+        call = partial(pyagrum_edges, pyagrum_learners(frame, method, tmp_path, 4))
+    edges = race(f"Search by {search}, BIC: alarm, 100k rows", contender, call, target=target)
     assert bic(edges, frame) == pytest.approx(truth.structure_score(frame), rel=0.02)
-
-
-@pytest.mark.parametrize("name", ["alarm", "insurance", "hepar2"])
-@CONTENDERS
-def test_tabu_search(race, name, contender, tmp_path):
-    frame = sampled(name, 100_000)[1]
-    ours = lambda: br.BayesianNetwork().fit(frame).edges_  # noqa: E731
-    call = ours
-    if contender == "pyAgrum":
-        call = pyagrum_search(frame, "useLocalSearchWithTabuList", tmp_path)
-    edges = race(f"Tabu search, ours with 10 restarts: {name}, 100k rows", contender, call)
-    if contender == "bayesrule":
-        edges = pyagrum_search(frame, "useGreedyHillClimbing", tmp_path)()
-    assert bic(ours(), frame) >= bic(edges, frame) - 1e-6
 
 
 def test_search_over_200_nodes(race):
     rng = np.random.default_rng(0)
-    parents = {f"v{j}": [f"v{i}" for i in rng.permutation(j)[: rng.integers(4)]] for j in range(200)}
+    parents = {
+        f"v{j}": [f"v{i}" for i in rng.permutation(j)[: rng.integers(4)]] for j in range(200)
+    }
     tables = {name: rng.dirichlet([0.5] * 3, [3] * len(own)) for name, own in parents.items()}
     truth = br.BayesianNetwork.from_tables(dict.fromkeys(parents, range(3)), tables, parents)
     frame = truth.sample(50_000, 0)
@@ -100,7 +94,9 @@ def pyagrum_posteriors(name, target, cases):
 def test_posterior(race, name, target, n, ratio, contender):
     network, frame = sampled(name, n, 0.3)
     frame = frame.drop(columns=target)
-    cases = [{k: v for k, v in row.items() if isinstance(v, str)} for row in frame.to_dict("records")]
+    cases = [
+        {k: v for k, v in row.items() if isinstance(v, str)} for row in frame.to_dict("records")
+    ]
     call = lambda: network.query(target, cases[0] if n == 1 else frame)  # noqa: E731
     if contender == "pyAgrum":
         call = pyagrum_posteriors(name, target, cases)

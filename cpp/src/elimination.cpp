@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostSharedCells = std::size_t{1} << 19;
 
 // What a circuit of its own costs a row, in multiplications of the shared one.
-constexpr double kCostPerVariable = 150, kCostPerGap = 4000;
+constexpr double kCostPerVariable = 400, kCostPerGap = 12000;
 
 // A circuit with more lines than this runs on fewer lanes, to stay in the cache.
 constexpr std::size_t kMostWideLines = 2048;
@@ -43,7 +43,7 @@ Elimination::Elimination(const Network& network, std::span<const Coding> codings
 double Elimination::work_per_row() const {
   const auto n = static_cast<double>(factors.n_variables());
   return std::min(static_cast<double>(4 * shared_.work * factors.n_copies) + 20 * n,
-                  kCostPerGap * n);
+                  kCostPerVariable * n);
 }
 
 const std::int32_t* Elimination::count_gaps(const Tile& tile, Scratch& scratch) const {

@@ -65,7 +65,8 @@ Contraction Evaluation::contraction_of(const Step& step) const {
                : lines_of(circuit_.steps[step.right], workspace_).data;
   const double* left = lines_of(circuit_.steps[step.subject], workspace_).data;
   const CellPair* outer = circuit_.pairs.data() + step.pairs;
-  return {outer, step.size, outer + step.size, step.n_inner, left, right, in_place, width_};
+  const std::size_t period = circuit_.steps[step.subject].size / step.n_inner;
+  return {outer, step.size, period, outer + step.size, step.n_inner, left, right, in_place, width_};
 }
 
 void Evaluation::read_codes(std::int32_t variable, std::int32_t* codes) const {

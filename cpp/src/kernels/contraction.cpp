@@ -53,24 +53,40 @@ struct Summands {
   std::size_t row;
 };
 
+// Up to four cells at a time share each load of the left factor.
 template <bool kShared>
-void contract_as(const Contraction step, Semiring semiring, double* out) {
-  if (semiring == Semiring::sum) {
-    return for_each_block(step.width, [&](auto vectors, std::size_t row) {
-      constexpr std::size_t V = vectors.value;
-      for (std::size_t o = 0; o < step.n_outer; ++o) {
-        const Summands<kShared> terms = {step, step.outer[o], row};
-        Vec total[V] = {};
+void sum_products(const Contraction step, double* out) {
+  for_each_block(step.width, [&](auto vectors, std::size_t row) {
+    for_each_four(step.n_outer / step.period, [&](auto cells, std::size_t first) {
+      constexpr std::size_t V = decltype(vectors)::value, N = cells.value;
+      for (std::size_t o = first * step.period; o < (first + 1) * step.period; ++o) {
+        const auto terms = [&](std::size_t n) {
+          return Summands<kShared>{step, step.outer[o + n * step.period], row};
+        };
+        Vec total[N][V];
+        unrolled<N>(
+            [&](std::size_t n) { unrolled<V>([&](std::size_t v) { total[n][v] = Vec{}; }); });
         for (std::size_t i = 0; i < step.n_inner; ++i) {
-          unrolled<V>([&](std::size_t v) {
-            total[v] = fma(terms.left(i, v), terms.right(i, v), total[v]);
+          Vec left[V];
+          unrolled<V>([&](std::size_t v) { left[v] = terms(0).left(i, v); });
+          unrolled<N>([&](std::size_t n) {
+            unrolled<V>([&](std::size_t v) {
+              total[n][v] = fma(left[v], terms(n).right(i, v), total[n][v]);
+            });
           });
         }
-        unrolled<V>(
-            [&](std::size_t v) { store(out + o * step.width + row + v * kLanes, total[v]); });
+        unrolled<N>([&](std::size_t n) {
+          double* to = out + (o + n * step.period) * step.width + row;
+          unrolled<V>([&](std::size_t v) { store(to + v * kLanes, total[n][v]); });
+        });
       }
     });
-  }
+  });
+}
+
+template <bool kShared>
+void contract_as(const Contraction step, Semiring semiring, double* out) {
+  if (semiring == Semiring::sum) return sum_products<kShared>(step, out);
   for (std::size_t o = 0; o < step.n_outer; ++o) {
     for (std::size_t row = 0; row < step.width; row += kLanes) {
       const Summands<kShared> terms = {step, step.outer[o], row};

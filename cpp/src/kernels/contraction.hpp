@@ -21,6 +21,7 @@ struct CellPair {
 struct Contraction {
   const CellPair* outer;
   std::size_t n_outer;
+  std::size_t period;  // It divides n_outer, and cells this far apart have the same left cells.
   const CellPair* inner;
   std::size_t n_inner;
   const double* left;

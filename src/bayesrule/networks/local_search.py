@@ -14,6 +14,8 @@ from bayesrule.networks.scores import Scores
 # How many steps a changed edge stays as it is, and how many may pass without a better graph.
 _TENURE, _PATIENCE = 10, 20
 
+_FAMILIES_AT_ONCE = 2**14
+
 
 class Move(NamedTuple):
     parent: int
@@ -72,7 +74,7 @@ class Walk:
         self._own = np.zeros(d)
         self._gains = np.zeros((d, d))  # From adding the edge, or from removing it.
         self._stale = set(range(d))
-        self._cache: dict[tuple[int, bytes], tuple[float, Floats]] = {}
+        self._cache: dict[tuple[int, ...], Floats] = {}  # By a node and its parents.
         self.go_to(constraints.required)
 
     def go_to(self, edges: Array) -> None:
@@ -90,7 +92,7 @@ class Walk:
         self._refresh()
         tolerance = self.scores.tolerance
         toggles = np.where(self._reaches.T, -np.inf, self._gains)
-        parents, children = np.divmod(np.flatnonzero(self.edges), len(self.edges))
+        parents, children = np.divmod(self.edges.ravel().nonzero()[0], len(self.edges))
         # A reversal's gain takes the place of the opposite edge, which cannot be added.
         reversals = self._gains[parents, children] + self._gains[children, parents]
         toggles[children, parents] = np.where(
@@ -102,7 +104,7 @@ class Walk:
                     toggles[cell] = -np.inf
         if (top := toggles.max()) == -np.inf:
             return None
-        i, j = divmod(int(np.argmax(toggles >= top - tolerance)), len(toggles))
+        i, j = divmod(int((toggles >= top - tolerance).argmax()), len(toggles))
         return Move(j, i, True, top) if self.edges[j, i] else Move(i, j, False, top)
 
     def make(self, move: Move) -> None:
@@ -114,12 +116,12 @@ class Walk:
         """Remove or reverse some edges at random."""
         free = np.argwhere(self.edges & self.constraints.optional)
         for parent, child in random.permutation(free)[:n_moves].tolist():
-            family = self.scores.levels[self.edges[:, parent]].prod()
-            cells = family * self.scores.levels[[parent, child]].prod()
+            others = self.edges[:, parent].nonzero()[0].tolist()
             can_reverse = (
                 self.constraints.optional[child, parent]
-                and self.edges[:, parent].sum() < self.constraints.max_parents
-                and cells <= self.scores.most_cells(parent, ())
+                and len(others) < self.constraints.max_parents
+                and self.scores.cells([*others, child, parent])
+                <= self.scores.most_cells(parent, ())
                 and self._is_only_path([parent], [child])[0]
             )
             self.make(Move(parent, child, random.random() < 0.5 and can_reverse, 0))
@@ -130,7 +132,7 @@ class Walk:
     def _toggle(self, parent: int, child: int) -> None:
         self.edges[parent, child] ^= True
         self._stale.add(child)
-        above = np.flatnonzero(self._reaches[:, parent])
+        above = self._reaches[:, parent].nonzero()[0]
         if self.edges[parent, child]:
             self._reaches[above] |= self._reaches[child]
         else:  # A node reaches fewer nodes than any of its ancestors does.
@@ -142,23 +144,23 @@ class Walk:
             self._reaches[node, node] = True
 
     def _refresh(self) -> None:
-        for child in self._stale:
-            key = child, np.packbits(self.edges[:, child]).tobytes()
-            if key not in self._cache:
-                self._cache[key] = self._price(child)
-            self._own[child], self._gains[:, child] = self._cache[key]
+        if not self._stale:
+            return
+        keys = [(child, *self.edges[:, child].nonzero()[0].tolist()) for child in self._stale]
+        new = [key for key in keys if key not in self._cache]
+        step = _FAMILIES_AT_ONCE // len(self.edges) + 1
+        for first in range(0, len(new), step):
+            some = new[first : first + step]
+            changes = [
+                (child, parents, self._changeable(child, parents)) for child, *parents in some
+            ]
+            self._cache.update(zip(some, self.scores.of_changes(changes), strict=True))
+        for key in keys:
+            child, after = key[0], self._cache[key]
+            self._own[child], self._gains[:, child] = after[child], after - after[child]
         self._stale.clear()
 
-    def _price(self, child: int) -> tuple[float, Floats]:
-        """The node's score, and the gain from each change of one parent."""
-        is_parent, optional = self.edges[:, child], self.constraints.optional[:, child]
-        parents = np.flatnonzero(is_parent).tolist()
-        removable = np.flatnonzero(is_parent & optional).tolist()
-        families = [[*(p for p in parents if p != gone), child] for gone in [-1, *removable]]
-        own, *without = self.scores.of_families(families)
-        after = np.full(len(optional), -np.inf)
-        after[removable] = without
-        if len(parents) < self.constraints.max_parents:
-            candidates = np.flatnonzero(optional & ~is_parent)
-            after[candidates] = self.scores.with_each(child, parents, candidates)
-        return own, after - own
+    def _changeable(self, child: int, parents: list[int]) -> Array:
+        optional = self.constraints.optional[:, child]
+        has_room = len(parents) < self.constraints.max_parents
+        return optional if has_room else optional & self.edges[:, child]

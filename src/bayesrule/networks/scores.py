@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import log
+from math import log, prod
 from numbers import Real
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesrule.kernels.counts import CodedRows, Families
 from bayesrule.kernels.family_scores import score_families
-from bayesrule.kernels.types import Floats, Indices
+from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.networks.declarations import MOST_PARENTS
 
 _BAYESIAN = ("bdeu", "k2")
@@ -48,7 +48,7 @@ class Scores:
         self.rows, self.criterion, self.threads = rows, criterion, threads
         self.levels, self.n_rows = np.asarray(levels, np.float64), n_rows
         self.cost = cost_per_parameter(criterion, n_rows)
-        self.n_nodes = len(levels)
+        self.n_nodes, self._level_list = len(levels), [*map(int, levels)]
         # Smaller differences are rounding, and count as ties.
         self.tolerance = 1e-12 * self.n_nodes * (n_rows + 1) * log(n_rows + 2)
 
@@ -56,32 +56,58 @@ class Scores:
         """Each lists some parents, then their child."""
         return self._of(Families.of(families))
 
-    def with_each(self, child: int, parents: Sequence[int], candidates: Indices) -> Floats:
-        """The node's score with each candidate as one more parent. It is minus infinity where the
-        table would be too large to be worth counting."""
-        cells = self.levels[[*parents, child]].prod() * self.levels[candidates]
-        worthwhile = (cells <= self.most_cells(child, parents)) & (len(parents) < MOST_PARENTS)
-        members = np.empty((np.count_nonzero(worthwhile), len(parents) + 2), np.int32)
-        members[:, :-2], members[:, -2], members[:, -1] = parents, candidates[worthwhile], child
-        scores = np.full(len(candidates), -np.inf)
-        scores[worthwhile] = self._of(_families(members))
+    def of_changes(self, changes: Sequence[tuple[int, list[int], Array]]) -> Floats:
+        """For each (node, its parents, a mask of nodes), a row of its scores with each of those
+        nodes added to its parents or removed from them, and its present score in its own place.
+
+        The rest are minus infinity, as are tables too large to be worth counting.
+        """
+        members: list[Indices | list[int]] = []
+        sizes: list[int] = []
+        places: list[Indices | list[int]] = []
+        for row, (child, parents, mask) in enumerate(changes):
+            family, start = [*parents, child], row * self.n_nodes
+            removed = [child, *(parent for parent in parents if mask[parent])]
+            members.append([v for gone in removed for v in family if v != gone or v == child])
+            room = self.most_cells(child, parents) / self.cells(family)
+            worthwhile = mask & (self.levels <= room * (len(parents) < MOST_PARENTS))
+            worthwhile[family] = False
+            [added] = worthwhile.nonzero()
+            larger = np.empty((len(added), len(family) + 1), np.int32)
+            larger[:], larger[:, -2] = [*parents, 0, child], added
+            members.append(larger.ravel())
+            sizes += [
+                len(family),
+                *[len(parents)] * (len(removed) - 1),
+                *[len(family) + 1] * len(added),
+            ]
+            places += [[start + v for v in removed], start + added]
+        families = Families(
+            np.concatenate(members, dtype=np.int32), np.array(sizes, np.int32).cumsum()
+        )
+        scores = np.full((len(changes), self.n_nodes), -np.inf)
+        scores.put(np.concatenate(places), self._of(families))
         return scores
 
     def pairwise_gains(self) -> Floats:
-        """A symmetric matrix: what each node gains from each other as its only parent."""
-        gains = np.zeros((self.n_nodes, self.n_nodes))
-        for child in range(1, self.n_nodes):
-            gains[:child, child] = self.with_each(child, (), np.arange(child)) - self._alone[child]
-        return np.asarray(np.maximum(gains + gains.T, 0))
+        """What each node gains from each other as its only parent, by a symmetric score."""
+        gains, nodes = np.zeros((self.n_nodes, self.n_nodes)), np.arange(self.n_nodes)
+        for child in nodes[1:].tolist():
+            [scores] = self.of_changes([(child, [], nodes < child)])
+            gains[child, :child] = scores[:child] - scores[child]
+        return np.asarray(gains + gains.T)
+
+    def cells(self, family: Sequence[int]) -> int:
+        return prod(self._level_list[node] for node in family)
 
     def most_cells(self, child: int, parents: Sequence[int]) -> float:
         """The size beyond which a search leaves out the node's tables with more parents."""
-        most, levels = min(max(4 * self.n_rows, 2**12), 2**22), self.levels[child]
+        most, levels = min(max(4 * self.n_rows, 2**12), 2**22), self._level_list[child]
         if self.cost == 0 or levels == 1:
             return most
         # More parents cannot gain more likelihood than the node lacks on its own.
         affordable = -self._alone[child] / (self.cost * (1 - 1 / levels))
-        return float(min(most, self.levels[[*parents, child]].prod() + affordable))
+        return float(min(most, self.cells([*parents, child]) + affordable))
 
     def pseudo_counts(self, cells: Floats) -> Floats:
         """What the score's Dirichlet prior adds to each cell of tables of these sizes."""
@@ -104,7 +130,7 @@ class Scores:
         levels, ends = self.levels[families.members], families.ends
         if len(ends) == 0:
             return np.empty(0)
-        cells = np.multiply.reduceat(levels, np.append(0, ends[:-1]))
+        cells = np.multiply.reduceat(levels, np.concatenate(([0], ends[:-1])))
         sums = score_families(self.rows, families, self.pseudo_counts(cells), self.threads)
         return np.asarray(
             sums[:, 0] - sums[:, 1] - self.cost * n_parameters(cells, levels[ends - 1])
