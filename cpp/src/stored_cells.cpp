@@ -21,6 +21,14 @@ Index index_at(const void* indices, std::size_t i) {
   return index;
 }
 
+// Scattered rows are too short for the hardware to fetch ahead in them.
+void fetch(const void* items, std::size_t size, std::size_t begin, std::size_t end) {
+  for (std::size_t byte = begin * size; byte < std::min(end * size, begin * size + 1024);
+       byte += 64) {
+    __builtin_prefetch(static_cast<const char*>(items) + byte, 0, 2);
+  }
+}
+
 }  // namespace
 
 StoredCells::StoredCells(const Sparse& source, std::size_t n_columns)
@@ -36,19 +44,22 @@ void StoredCells::load_as(RowSet rows) {
     const std::size_t row = rows.indices ? rows.indices[i] : rows.first + i;
     return static_cast<std::size_t>(index_at<Index>(source_.starts, row + next));
   };
+  const std::ptrdiff_t value_size = kSizes[static_cast<int>(source_.value_type)];
   starts_.assign(1, 0);
   for (std::size_t i = 0; i < rows.count; ++i) {
     require(start(i, 0) <= start(i, 1) && start(i, 1) <= source_.n_stored,
             "the row offsets of the sparse matrix are out of order");
     starts_.push_back(starts_.back() + start(i, 1) - start(i, 0));
+    if (!rows.indices) continue;
+    fetch(source_.columns, sizeof(Index), start(i, 0), start(i, 1));
+    fetch(source_.values, value_size, start(i, 0), start(i, 1));
   }
   if (values_.size() < size() + 2 * kPadding) {
     values_.resize(size() + size() / 4 + 2 * kPadding);
     columns_.resize(values_.size());
   }
 
-  const Column values = {source_.values, source_.value_type,
-                         kSizes[static_cast<int>(source_.value_type)]};
+  const Column values = {source_.values, source_.value_type, value_size};
   const auto highest = static_cast<Index>(n_columns_) - 1;
   const std::size_t step = rows.indices ? 1 : rows.count;
   Index signs = 0;

@@ -26,8 +26,11 @@ def counts(X):
 FAMILIES = [
     Family("naive", br.NaiveBayes()),
     Family("naive-binned", br.NaiveBayes(numeric="binned"), LEARNED_CUTS),
+    Family("naive-kernel", br.NaiveBayes(numeric="kernel")),
     Family("aode", br.AODE(), LEARNED_CUTS),
     Family("multinomial", br.MultinomialNB(), WORDS, prepare=counts),
     Family("bernoulli", br.BernoulliNB(), WORDS, prepare=counts),
-    Family("discretizer", br.MDLDiscretizer()),
+    Family(
+        "discretizer", br.MDLDiscretizer(), {"save": "a transformer is no model: it is pickled"}
+    ),
 ]

@@ -174,13 +174,28 @@ void scatter(const std::int32_t* cells, const std::int32_t* known, const double*
   }
 }
 
+bool mark_small(const double* x, std::size_t n, std::uint64_t* seen) {
+  constexpr double kShift =
+      0x1.8p52 + 1;  // Adding it leaves the nearest integer, plus 1, in the low bits.
+  Bits marks = {}, others = {};
+  for (std::size_t i = 0; i < n; i += kLanes) {
+    const Vec cell = load(x + i), shifted = cell + kShift;
+    const Bits place = (Bits)shifted - (Bits)splat(kShift - 1);
+    marks |= cell == cell ? (Bits{} + 1) << (place & 63) : Bits{};
+    others |= cell == cell ? place >> 6 | (Bits)(shifted - kShift - cell) << 1 : Bits{};
+  }
+  if (total((others >> 32) | (others & 0xffffffff)) != 0) return false;
+  unrolled<kLanes>([&](std::size_t i) { *seen |= marks[i]; });
+  return true;
+}
+
 void narrow(const std::int32_t* __restrict from, std::size_t n, std::uint8_t* __restrict to) {
   for (std::size_t i = 0; i < n; ++i) to[i] = static_cast<std::uint8_t>(from[i]);
 }
 
-constexpr CountKernels kTable = {most_bit_cells,       mark,         intersect,
-                                 count_masked,         count_common, extend<std::uint8_t>,
-                                 extend<std::int32_t>, scatter,      narrow};
+constexpr CountKernels kTable = {
+    most_bit_cells,       mark,    intersect,  count_masked, count_common, extend<std::uint8_t>,
+    extend<std::int32_t>, scatter, mark_small, narrow};
 
 }  // namespace
 

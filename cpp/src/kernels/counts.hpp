@@ -41,6 +41,10 @@ struct CountKernels {
   void (*scatter)(const std::int32_t* cells, const std::int32_t* known, const double* weights,
                   std::size_t n, double* table);
 
+  // Sets bit x + 1 of `seen` for each cell that is not NaN. Returns false, and sets none, unless
+  // all of them are integers in [-1, 63). n is a multiple of 8.
+  bool (*mark_small)(const double* x, std::size_t n, std::uint64_t* seen);
+
   // to = from, for codes under 256.
   void (*narrow)(const std::int32_t* from, std::size_t n, std::uint8_t* to);
 

@@ -69,19 +69,18 @@ void extend(const std::int32_t* before, std::int32_t size, const std::int32_t* c
   }
 }
 
-// Sums and products of one row run in this many chains, which hides their latency.
-template <class E>
-constexpr std::size_t kChains = E::kParts < 4 ? 4 : 2;
-
 void sparse_sum(Entries entries, const std::size_t* starts, const std::int32_t* columns,
                 const double* values, std::size_t n_rows, Results out) {
   for_width(entries.width, [&]<class E>(E) {
-    constexpr std::size_t P = E::kParts, C = kChains<E>;
+    // A row's sum runs in C chains, which hides their latency.
+    constexpr std::size_t P = E::kParts, C = P < 4 ? 4 : 2, kAhead = 48;
+    const std::size_t last = starts[n_rows] - 1;
     for (std::size_t row = 0; row < n_rows; ++row) {
       typename E::Part total[C][P] = {};
       const auto add = [&](std::size_t chain, std::size_t i) {
-        const double* entry = entries.data + static_cast<std::size_t>(columns[i]) * E::kWidth;
-        unrolled<P>([&](std::size_t p) { total[chain][p] += E::part(entry, p) * values[i]; });
+        const auto entry = [&](std::size_t at) { return entries.data + columns[at] * E::kWidth; };
+        __builtin_prefetch(entry(i + kAhead < last ? i + kAhead : last));
+        unrolled<P>([&](std::size_t p) { total[chain][p] += E::part(entry(i), p) * values[i]; });
       };
       std::size_t i = starts[row];
       for (; i + C <= starts[row + 1]; i += C) unrolled<C>([&](std::size_t c) { add(c, i + c); });
@@ -94,62 +93,89 @@ void sparse_sum(Entries entries, const std::size_t* starts, const std::int32_t* 
   });
 }
 
-// Multiplies `product` by n entries of a slab.
-template <class E>
-BAYESRULE_INLINE void multiply(typename E::Part (&product)[E::kParts], const double* slab,
-                               const std::uint32_t* places, std::size_t n) {
-  constexpr std::size_t P = E::kParts, C = kChains<E>;
-  const std::uint32_t* const end = places + n;
-  if (n >= C) {
-    typename E::Part chain[C][P];
-    unrolled<C>([&](std::size_t c) {
-      unrolled<P>([&](std::size_t p) { chain[c][p] = E::part(slab + places[c], p); });
-    });
-    for (places += C; places + C <= end; places += C) {
-      unrolled<C>([&](std::size_t c) {
-        unrolled<P>([&](std::size_t p) { chain[c][p] *= E::part(slab + places[c], p); });
+// Multiplies each of R rows' products by the entries of its slab at some of its places.
+template <class E, std::size_t R>
+BAYESRULE_INLINE void multiply(typename E::Part (&product)[R][E::kParts], const double* (&slab)[R],
+                               const std::uint32_t* (&places)[R], std::size_t j, std::size_t end) {
+  constexpr std::size_t P = E::kParts;
+  typename E::Part odd[R][P];
+  unrolled<R>([&](std::size_t r) {
+    unrolled<P>([&](std::size_t p) { odd[r][p] = 1 - typename E::Part{}; });
+  });
+  for (; j + 2 <= end; j += 2) {
+    unrolled<R>([&](std::size_t r) {
+      std::uint64_t two;  // Loads are the limit, so one brings two places.
+      __builtin_memcpy(&two, places[r] + j, sizeof two);
+      unrolled<P>([&](std::size_t p) {
+        product[r][p] *= E::part(slab[r] + (two & 0xffffffff), p);
+        odd[r][p] *= E::part(slab[r] + (two >> 32), p);
       });
-    }
-    unrolled<C / 2>([&](std::size_t c) {
-      unrolled<P>([&](std::size_t p) { product[p] *= chain[2 * c][p] * chain[2 * c + 1][p]; });
     });
   }
-  for (; places < end; ++places) {
-    unrolled<P>([&](std::size_t p) { product[p] *= E::part(slab + *places, p); });
-  }
+  unrolled<R>([&](std::size_t r) {
+    unrolled<P>([&](std::size_t p) {
+      if (j < end) odd[r][p] *= E::part(slab[r] + places[r][j], p);
+      product[r][p] *= odd[r][p];
+    });
+  });
+}
+
+// total * 2^scale += x * 2^exponent
+template <class E, class Part>
+BAYESRULE_INLINE void add_scaled(double* total, double* scale, std::size_t p, Part x,
+                                 Part exponent) {
+  const Part own = x > 0 ? exponent : Part{} + kNoExponent;
+  const Part before = E::part(scale, p), after = own > before ? own : before;
+  E::part(total, p) =
+      E::part(total, p) * E::power_of_two(before - after) + x * E::power_of_two(own - after);
+  E::part(scale, p) = after;
 }
 
 template <class E, bool kRescaled>
 void add_products_as(const double* entries, ParentRows parent, ChildEntries children,
                      Results totals, double* exponents) {
   using Part = typename E::Part;
-  constexpr std::size_t P = E::kParts;
-  for (std::size_t i = 0; i < parent.count; ++i) {
-    const std::size_t row = parent.rows[i], value = parent.values[row], at = row * totals.pitch;
-    const double* slab = entries + value * parent.slab * E::kWidth;
-    const std::uint32_t* places = children.of_rows + row * children.count;
-    Part product[P], exponent[P] = {};
-    unrolled<P>([&](std::size_t p) { product[p] = parent.weights[value] - Part{}; });
-    if constexpr (!kRescaled) {
-      multiply<E>(product, slab, places, children.count);
-      unrolled<P>([&](std::size_t p) { E::part(totals.data + at, p) += product[p]; });
-      continue;
-    }
-    for (std::size_t first = 0; first < children.count; first += children.safe_run) {
-      const std::size_t left = children.count - first;
-      multiply<E>(product, slab, places + first,
-                  left < children.safe_run ? left : children.safe_run);
-      unrolled<P>([&](std::size_t p) { E::normalise(product[p], exponent[p]); });
-    }
-    unrolled<P>([&](std::size_t p) {
-      const Part own = product[p] > 0 ? exponent[p] : Part{} + kNoExponent;
-      const Part before = E::part(exponents + at, p), after = own > before ? own : before;
-      E::part(totals.data + at, p) =
-          E::part(totals.data + at, p) * E::power_of_two(before - after) +
-          product[p] * E::power_of_two(own - after);
-      E::part(exponents + at, p) = after;
+  constexpr std::size_t P = E::kParts, kTogether = 4 / P, kRowsAhead = 8;
+  const char* fetched = reinterpret_cast<const char*>(entries) + parent.first_fetched;
+  const auto add_rows = [&](auto together, std::size_t i) {
+    constexpr std::size_t R = together.value;
+    const double* slab[R];
+    const std::uint32_t* places[R];
+    Part product[R][P], exponent[R][P] = {};
+    unrolled<R>([&](std::size_t r) {
+      const std::size_t row = parent.rows[i + r], value = parent.values[row];
+      slab[r] = entries + value * parent.slab * E::kWidth;
+      places[r] = children.of_rows + row * children.count;
+      unrolled<P>([&](std::size_t p) { product[r][p] = parent.weights[value] - Part{}; });
+      if (i + r + kRowsAhead >= parent.count) return;
+      const std::uint32_t* later =
+          children.of_rows + parent.rows[i + r + kRowsAhead] * children.count;
+      __builtin_prefetch(later);
+      __builtin_prefetch(later + 16);
     });
-  }
+    for (std::size_t byte = 0; byte < R * parent.fetched_bytes; byte += 64) {
+      __builtin_prefetch(fetched + i * parent.fetched_bytes + byte);
+    }
+    if constexpr (!kRescaled) multiply<E>(product, slab, places, 0, children.count);
+    for (std::size_t j = 0; kRescaled && j < children.count; j += children.safe_run) {
+      const std::size_t end = j + children.safe_run;
+      multiply<E>(product, slab, places, j, end < children.count ? end : children.count);
+      unrolled<R>([&](std::size_t r) {
+        unrolled<P>([&](std::size_t p) { E::normalise(product[r][p], exponent[r][p]); });
+      });
+    }
+    unrolled<R>([&](std::size_t r) {
+      const std::size_t at = parent.rows[i + r] * totals.pitch;
+      unrolled<P>([&](std::size_t p) {
+        if (!kRescaled) E::part(totals.data + at, p) += product[r][p];
+        if (kRescaled)
+          add_scaled<E>(totals.data + at, exponents + at, p, product[r][p], exponent[r][p]);
+      });
+    });
+  };
+  std::size_t i = 0;
+  for (; i + kTogether <= parent.count; i += kTogether) add_rows(Count<kTogether>{}, i);
+  for (; i < parent.count; ++i) add_rows(Count<1>{}, i);
 }
 
 void add_products(Entries entries, const ParentRows& parent, const ChildEntries& children,

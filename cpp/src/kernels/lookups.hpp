@@ -25,6 +25,8 @@ struct ParentRows {
   const std::uint32_t* values;  // By row: the parent's value, which selects a slab of entries.
   std::size_t slab;             // Entries in a slab.
   const double* weights;        // By value.
+  // While it works on one slab, the kernel fetches the next ones: so many bytes for each row.
+  std::size_t first_fetched, fetched_bytes;
 };
 
 struct ChildEntries {

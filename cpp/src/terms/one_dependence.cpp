@@ -43,6 +43,8 @@ class OneDependenceTerm final : public Term {
     const auto is_share = [](double w) { return w == 0 || (w >= 0x1p-64 && w <= 1); };
     fields.require(std::ranges::all_of(weights_, is_share), "parent_weights",
                    "holds a value out of range");
+    shares_ = weights_;
+    shares_.push_back(0);
     weights_.push_back(1);
 
     const Array& given = fields.array("conditionals", Type::f64, {n_classes, n, n});
@@ -68,10 +70,7 @@ class OneDependenceTerm final : public Term {
     auto* values = scratch.take<std::uint32_t>(n);
     auto* rows = scratch.take<std::uint32_t>(n);
     auto* places = scratch.take<std::uint32_t>(n * d);
-    for (std::size_t j = 0; j < d; ++j) {
-      read_values(tile, j, values);
-      for (std::size_t row = 0; row < n; ++row) places[row * d + j] = values[row] * table_.width();
-    }
+    read_places(tile, places);
     const auto filled = [&](std::size_t count, double value) {
       double* line = scratch.take<double>(count);
       std::fill_n(line, count, value);
@@ -80,24 +79,35 @@ class OneDependenceTerm final : public Term {
     double *totals = filled(size, 0), *exponents = filled(size, d > safe_run_ ? kNoExponent : 0);
     double *shares = filled(out.width, 0), *zeros = filled(out.width, 0);
 
-    const auto add_parent = [&](std::size_t count) {
-      for (std::size_t i = 0; i < count; ++i) shares[rows[i]] += weights_[values[rows[i]]];
+    const auto add_parent = [&](std::size_t first_slab, std::size_t n_slabs, std::size_t count) {
+      // Fetching whole slabs ahead pays where the rows read most of their cache lines.
+      const std::size_t bytes = (n_values() + 1) * table_.width() * sizeof(double);
+      const std::size_t each = n_slabs * bytes / std::max<std::size_t>(count, 1);
+      const ParentRows parent = {count,
+                                 rows,
+                                 values,
+                                 n_values() + 1,
+                                 weights_.data(),
+                                 (first_slab + 1) * bytes,
+                                 each <= 32 * d ? each : 0};
       for (std::size_t g = 0; g < table_.n_groups(); ++g) {
-        kernel.add_products(table_.group(g), {count, rows, values, n_values() + 1, weights_.data()},
-                            {places, d, safe_run_}, table_.results(totals, g),
-                            table_.results(exponents, g).data);
+        kernel.add_products(table_.group(g), parent, {places, d, safe_run_},
+                            table_.results(totals, g), table_.results(exponents, g).data);
       }
     };
     for (std::size_t j = 0; j < d; ++j) {
-      read_values(tile, j, values);
-      add_parent(eligible_rows(j, {values, n}, rows));
+      read_values(tile, j, 0, {values, n});
+      for (std::size_t row = 0; row < n; ++row) shares[row] += shares_[values[row]];
+      add_parent(starts_[j], starts_[j + 1] - starts_[j], eligible_rows(j, {values, n}, rows));
     }
     std::size_t n_orphans = 0;
     for (std::uint32_t row = 0; row < n; ++row) {
-      if (shares[row] == 0) rows[n_orphans++] = row;
+      if (shares[row] > 0) continue;
+      rows[n_orphans++] = row;
+      values[row] = n_values();
+      shares[row] = 1;
     }
-    std::fill_n(values, n, n_values());
-    add_parent(n_orphans);
+    add_parent(n_values(), 0, n_orphans);
 
     kernel.scaled_log(totals, exponents, out.width * table_.pitch());
     kernel.scaled_log(shares, zeros, out.width);
@@ -113,18 +123,33 @@ class OneDependenceTerm final : public Term {
 
   // An entry is reused by the rows of a tile that share both its values.
   std::size_t least_tile_rows() const override {
-    return 32 * std::clamp<std::size_t>(4096 / (columns.size() + table_.pitch()), 1, 32);
+    return 32 * std::clamp<std::size_t>(4096 / (columns.size() + table_.pitch() / 4 + 1), 1, 32);
   }
 
  private:
   std::size_t n_values() const { return starts_.back(); }
 
-  // Column j's value in each row; n_values() where it is missing.
-  void read_values(const Tile& tile, std::size_t j, std::uint32_t* values) const {
-    const std::int32_t* codes = tile.codes(columns[j]);
-    const std::uint32_t start = starts_[j], end = starts_[j + 1], missing = n_values();
-    for (std::size_t row = 0, n = tile.n_rows(); row < n; ++row) {
-      values[row] = start + codes[row] < end ? start + codes[row] : missing;
+  // Column j's value in each row from `first` on; n_values() where it is missing.
+  void read_values(const Tile& tile, std::size_t j, std::size_t first,
+                   std::span<std::uint32_t> values) const {
+    const std::int32_t* codes = tile.codes(columns[j]) + first;
+    const std::int32_t start = starts_[j], end = starts_[j + 1], missing = n_values();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = start + codes[i] < end ? start + codes[i] : missing;
+    }
+  }
+
+  // Rows by columns: where each child's entry lies in a slab.
+  void read_places(const Tile& tile, std::uint32_t* places) const {
+    constexpr std::size_t kRows = 64;
+    const std::size_t d = columns.size(), width = table_.width();
+    std::uint32_t values[kRows];
+    for (std::size_t first = 0; first < tile.n_rows(); first += kRows) {
+      const std::size_t n = std::min(kRows, tile.n_rows() - first);
+      for (std::size_t j = 0; j < d; ++j) {
+        read_values(tile, j, first, {values, n});
+        for (std::size_t i = 0; i < n; ++i) places[(first + i) * d + j] = values[i] * width;
+      }
     }
   }
 
@@ -132,9 +157,7 @@ class OneDependenceTerm final : public Term {
   // order, which keeps one slab at a time in the cache.
   std::size_t eligible_rows(std::size_t j, std::span<const std::uint32_t> values,
                             std::uint32_t* rows) const {
-    const auto is_eligible = [&](std::size_t value) {
-      return value < n_values() && weights_[value] > 0;
-    };
+    const auto is_eligible = [&](std::size_t value) { return shares_[value] > 0; };
     const std::size_t start = starts_[j], levels = starts_[j + 1] - start;
     std::uint32_t count = 0;
     if (values.size() < 4 * levels) {
@@ -159,7 +182,7 @@ class OneDependenceTerm final : public Term {
   }
 
   std::vector<std::size_t> starts_ = {0};  // Each column's first value, then the number of values.
-  std::vector<double> weights_;            // by slab
+  std::vector<double> weights_, shares_;   // By slab. The last has weight 1 and share 0.
   std::size_t safe_run_;
   ClassTable table_;
 };

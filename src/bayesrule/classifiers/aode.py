@@ -82,6 +82,6 @@ class AODE(PairClassifier):
     def _parent_weights(self, counts: PairCounts) -> Floats:
         is_frequent = counts.singles().sum(axis=0) >= self.min_count
         if self.weighting is None:
-            return is_frequent * 1.0
+            return np.asarray(is_frequent, np.float64)
         information = np.maximum(counts.class_information(), _LEAST_INFORMATION)
         return np.asarray(is_frequent * (information / information.max()).repeat(counts.levels))

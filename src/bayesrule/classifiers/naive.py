@@ -12,6 +12,8 @@ from bayesrule.columns.binning import Binning
 from bayesrule.columns.schema import Schema, column_positions
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.estimation import GaussianEstimation, without_empty_classes
+from bayesrule.densities.parzen import column_terms
+from bayesrule.densities.points import TrainingPoints
 from bayesrule.densities.statistics import GaussianStatistics
 from bayesrule.kernels.counts import Families
 from bayesrule.kernels.types import Indices
@@ -30,16 +32,29 @@ class NaiveStatistics:
     counts: FamilyCounts  # A table for each column that is not a number.
     gaussian_columns: Indices
     gaussians: GaussianStatistics | None
+    kernel_columns: Indices
+    points: TrainingPoints | None
 
     def grown(self, growth: Growth) -> "NaiveStatistics":
-        gaussians = self.gaussians and self.gaussians.grown(growth)
-        return replace(self, counts=self.counts.grown(growth), gaussians=gaussians)
+        return replace(
+            self,
+            counts=self.counts.grown(growth),
+            gaussians=self.gaussians and self.gaussians.grown(growth),
+            points=self.points and self.points.grown(growth),
+        )
 
     def merge(self, other: "NaiveStatistics") -> "NaiveStatistics":
-        if not np.array_equal(self.gaussian_columns, other.gaussian_columns):
+        if not (
+            np.array_equal(self.gaussian_columns, other.gaussian_columns)
+            and np.array_equal(self.kernel_columns, other.kernel_columns)
+        ):
             raise ValueError("numeric has changed since the earlier rows were fitted: fit afresh")
-        gaussians = self.gaussians and other.gaussians and self.gaussians.merge(other.gaussians)
-        return replace(self, counts=self.counts.merge(other.counts), gaussians=gaussians)
+        return replace(
+            self,
+            counts=self.counts.merge(other.counts),
+            gaussians=self.gaussians and other.gaussians and self.gaussians.merge(other.gaussians),
+            points=self.points and other.points and self.points.merge(other.points),
+        )
 
 
 class NaiveBayes(TableClassifier[NaiveStatistics], IncrementalClassifier[NaiveStatistics]):
@@ -107,13 +122,20 @@ class NaiveBayes(TableClassifier[NaiveStatistics], IncrementalClassifier[NaiveSt
         return [binning if j in chosen else None for j, binning in enumerate(binnings)]
 
     def _density_columns(self, schema: Schema) -> Collection[int]:
-        return self._numeric_columns(schema, "gaussian")
+        return self._numeric_columns(schema, "gaussian") + self._numeric_columns(schema, "kernel")
 
     def _accumulate(self, batch: Batch, previous: NaiveStatistics | None) -> NaiveStatistics:
-        singles = Families.of([j] for j in batch.schema.coded)
-        columns = np.array(self._numeric_columns(batch.schema, "gaussian"), np.int64)
-        gaussians = _DIAGONAL.accumulate(_narrowed(batch, columns), None) if len(columns) else None
-        return NaiveStatistics(FamilyCounts.of(batch, singles), columns, gaussians)
+        gaussian, kernel = (
+            np.array(self._numeric_columns(batch.schema, model), np.int64)
+            for model in ("gaussian", "kernel")
+        )
+        return NaiveStatistics(
+            FamilyCounts.of(batch, Families.of([j] for j in batch.schema.coded)),
+            gaussian,
+            _DIAGONAL.accumulate(_narrowed(batch, gaussian), None) if len(gaussian) else None,
+            kernel,
+            TrainingPoints.of(_narrowed(batch, kernel)) if len(kernel) else None,
+        )
 
     def _terms(self, fitted: Fitted[NaiveStatistics]) -> Sequence[Term]:
         statistics, terms = fitted.statistics, list[Term]()
@@ -125,11 +147,13 @@ class NaiveBayes(TableClassifier[NaiveStatistics], IncrementalClassifier[NaiveSt
             term = _DIAGONAL.term(statistics.gaussians, fitted.classes)
             term = replace(term, columns=statistics.gaussian_columns[term.columns])
             terms.append(without_empty_classes(term, fitted.class_weights))
+        if statistics.points is not None:
+            terms += column_terms(statistics.points, statistics.kernel_columns)
         return terms
 
 
 def _narrowed(batch: Batch, columns: Indices) -> Batch:
-    """The batch with these columns of numbers alone. Errors still give their own names."""
+    """The batch with these columns of numbers alone."""
     if len(columns) == batch.schema.n_columns:
         return batch
     return replace(batch, rows=batch.rows.select(columns), schema=batch.schema.select(columns))

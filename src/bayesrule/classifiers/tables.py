@@ -1,6 +1,7 @@
 """What the classifiers made of count tables share: categories, bins, smoothing and priors."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from bayesrule.columns.binning import (
     read_bins,
     require_no_infinity,
 )
-from bayesrule.columns.schema import Schema, learn_schema
-from bayesrule.columns.table import Table
+from bayesrule.columns.schema import Schema, TextError, holds_text, learn_schema
+from bayesrule.columns.table import Table, read_table
 from bayesrule.columns.targets import Targets
+from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Array, Floats
 from bayesrule.model.counts import PairCounts
 from bayesrule.model.fitted import Batch, Fitted, Statistics
+from bayesrule.model.model import Model
 from bayesrule.parameters import require_number
 
 
@@ -46,6 +49,7 @@ class TableClassifier(Classifier[Statistics]):
 
     def _learn_schema(self, table: Table, targets: Targets, previous: Schema | None) -> Schema:
         if previous is not None:
+            _require_no_new_text(table, previous)
             return previous.with_categories_of(table, targets.weights, self._threads)
         schema = learn_schema(table, self.categorical, targets.weights, self._threads)
         return binned(schema, self._binnings(schema), table, targets, self._threads)
@@ -81,6 +85,16 @@ class TableClassifier(Classifier[Statistics]):
                 "label of classes= occurs, or name the column in categorical="
             )
 
+    def _rows(self, model: Model, X: Any) -> Rows:
+        try:
+            return model.schema.rows(X)
+        except TextError:
+            # A column that was empty in training looked like numbers. Its text is all unseen.
+            table, used = model.schema.match(read_table(X)), {*model.used_columns().tolist()}
+            gaps = np.broadcast_to(np.nan, table.n_rows)
+            known = replace(table, read=lambda j: table.read(j) if j in used else gaps)
+        return model.schema.rows(known)
+
     def _default_priors(self, fitted: Fitted[Statistics]) -> Floats:
         return fitted.class_weights + self.alpha
 
@@ -98,6 +112,15 @@ class TableClassifier(Classifier[Statistics]):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
         return tags
+
+
+def _require_no_new_text(table: Table, previous: Schema) -> None:
+    for j, categories in enumerate(previous.categories):
+        if categories is None and holds_text(table.column(j)):
+            raise ValueError(
+                f"column {previous.name(j)!r} holds text, but held only numbers or gaps in the "
+                "earlier batches. To learn its values as categories, name it in categorical="
+            )
 
 
 class PairClassifier(TableClassifier[PairCounts], IncrementalClassifier[PairCounts]):

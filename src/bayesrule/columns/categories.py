@@ -1,9 +1,11 @@
 """Sets of categories or labels: sorted arrays of booleans, of numbers or of text."""
 
+from itertools import count, repeat
+
 import numpy as np
 
 from bayesrule.columns.column import Column, Dictionary, as_text
-from bayesrule.kernels.distinct import distinct_integers
+from bayesrule.kernels.distinct import distinct_integers, number_items
 from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Array, Floats, Indices
 
@@ -22,57 +24,74 @@ def categories_among(column: Column, found: Indices | None, weights: Floats | No
     """The same, given what ``distinct_integers`` found in the column's cells or codes."""
     cells = column.codes if isinstance(column, Dictionary) else column
     if found is None:
-        found = np.unique(cells if weights is None else cells[weights > 0])
+        counted = cells if weights is None else cells[weights > 0]
+        found = np.unique(counted[number_items(counted)[1]])
         found = found[~np.isnan(found)]
     if isinstance(column, Dictionary):
-        return np.unique(column.values[found[found >= 0]])
+        return _sorted_distinct(column.values[found[found >= 0]])
     return found.astype(cells.dtype)
 
 
 def union(first: Array, second: Array) -> Array:
     if len(first) == 0 or len(second) == 0:
         return first if len(first) else second
-    return np.union1d(*_comparable(first, second))
+    return _sorted_distinct(np.concatenate(_comparable(first, second)))
 
 
-def positions(values: Array, categories: Array) -> Indices:
-    """The index (int32) of each value among the categories, or -1."""
+def positions(values: Array, categories: Array, index: dict[str, int] | None = None) -> Indices:
+    """The index (int32) of each value among the categories, or -1.
+
+    ``index`` is ``text_index(categories)``, for callers that ask often.
+    """
     if len(categories) == 0:
         return np.full(len(values), -1, np.int32)
-    if values.dtype == bool and is_text(categories):  # CSV readers turn TRUE and true into True.
-        found = _spelled_booleans(categories)
-        return np.where(values, found[True], found[False]).astype(np.int32)
+    if categories.dtype == bool and is_text(values):
+        values = np.array([text.capitalize() for text in values.tolist()], object)
     values, categories = _comparable(values, categories)
     if is_text(categories):
-        index = {text: code for code, text in enumerate(categories.tolist())}
-        return np.array([index.get(text, -1) for text in values.tolist()], np.int32)
+        found = map((index or text_index(categories)).get, values.tolist(), repeat(-1))
+        return np.fromiter(found, np.int32, len(values))
     nearest = np.searchsorted(categories, values).clip(max=len(categories) - 1)
     return np.where(categories[nearest] == values, nearest, -1).astype(np.int32)
 
 
+def text_index(categories: Array | None) -> dict[str, int]:
+    """The position of each category; empty unless they are text."""
+    if categories is None or not is_text(categories):
+        return {}
+    return dict(zip(categories.tolist(), count()))
+
+
+def as_dictionary(column: Column) -> Dictionary:
+    """Here NaN may be among the values, where it matches no category."""
+    if isinstance(column, Dictionary):
+        return column
+    codes, rows = number_items(column)
+    return Dictionary(codes, column[rows])
+
+
 def encode(column: Column, categories: Array) -> Indices:
     """The index (int32) of each cell among the categories, or -1."""
-    if not isinstance(column, Dictionary):
-        if not is_text(categories):
-            return positions(column, categories)
-        values, codes = np.unique(column, return_inverse=True)
-        column = Dictionary(codes, values)
-    return np.append(positions(column.values, categories), np.int32(-1))[column.codes]
+    codes, values = as_dictionary(column)
+    return np.append(positions(values, categories), np.int32(-1)).take(codes)
+
+
+def _sorted_distinct(values: Array) -> Array:
+    if values.dtype == object:  # Python sorts text several times faster than NumPy sorts objects.
+        return np.array(sorted(dict.fromkeys(values.tolist())), object)
+    return np.unique(values)
 
 
 def _comparable(first: Array, second: Array) -> tuple[Array, Array]:
-    """Numbers are compared with text as they are written."""
+    """Numbers and booleans are compared with text as they are written."""
     if is_text(first) == is_text(second):
         return first, second
-    return _texts(first), _texts(second)
+    return (first, _texts(second, first)) if is_text(first) else (_texts(first, second), second)
 
 
-def _spelled_booleans(texts: Array) -> dict[bool, int]:
-    listed = texts.tolist()
-    index = {text.capitalize(): code for code, text in enumerate(listed)}
-    index |= {text: code for code, text in enumerate(listed)}
-    return {value: index.get(str(value), -1) for value in (False, True)}
-
-
-def _texts(values: Array) -> Array:
-    return np.array([as_text(value) for value in values.tolist()], object)
+def _texts(values: Array, others: Array) -> Array:
+    texts = [as_text(value) for value in values.tolist()]
+    if values.dtype == bool:  # CSV readers take True, TRUE and true alike.
+        spellings = {text.capitalize(): text for text in others.tolist()}
+        texts = [text if text in others else spellings.get(text, text) for text in texts]
+    return np.array(texts, object)

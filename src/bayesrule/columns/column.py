@@ -2,12 +2,15 @@
 
 import numbers
 from decimal import Decimal
+from itertools import compress, count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bayesrule.kernels.distinct import number_items
 from bayesrule.kernels.types import Array, Indices
 
+PLAIN_DTYPES = frozenset(map(np.dtype, "fdbBhHiIlLqQ?"))  # What the kernels read in place.
 _BOOLEANS = (bool, np.bool_)
 _NUMBERS = (numbers.Real, Decimal)
 
@@ -24,46 +27,60 @@ Column: TypeAlias = Array | Dictionary
 
 def readable(array: Array) -> Array:
     """An array of numbers in a form that the kernels read, copied only if it has to be."""
-    if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan) if array.mask.any() else array.data
+    if type(array) is np.ndarray and array.dtype in PLAIN_DTYPES:
+        return array
+    if np.ma.is_masked(array):
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     if array.dtype.kind == "f" and array.dtype.itemsize not in (4, 8):
-        return array.astype(np.float64)
+        return np.asarray(array, np.float64)
     return np.asarray(array, array.dtype.newbyteorder("="))
 
 
 def from_numpy(array: Array) -> Column:
     """Reads a one-dimensional array of any dtype."""
-    if array.dtype.kind in "fiub":
+    kind = array.dtype.kind
+    if kind in "fiu" or (kind == "b" and not np.ma.is_masked(array)):
         return readable(array)
-    if array.dtype.kind == "c":
+    if kind == "c":
         raise ValueError("Complex data not supported")
-    if array.dtype.kind not in "OUST":
+    if kind not in "bOUST":
         raise unreadable(array.dtype)
-    cells = array.tolist()
-    if array.dtype.kind == "O" and _are_numbers(set(map(type, cells)) - {type(None)}):
-        return _numbers(cells)
-    try:
-        codes = {value: code for code, value in enumerate(dict.fromkeys(cells))}
-    except TypeError as error:
-        raise unreadable(error) from None
-    column = dictionary(np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)), [*codes])
-    if column.values.dtype.kind in "fiu":
+    if kind == "T" or np.ma.is_masked(array):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), np.asarray(array, object))
+    codes, rows = number_items(np.asarray(array))
+    cells = array[rows].tolist()
+    if kind == "O" and _are_numbers(set(map(type, cells)) - {type(None)}):
+        return _numbers(cells).take(codes)
+    column = _without_repeats(codes, cells)
+    if kind == "O" and column.values.dtype.kind in "fiu":
         return np.append(column.values, np.nan)[column.codes]
     return column
 
 
 def dictionary(codes: Indices, values: list[Any]) -> Dictionary:
     """From a library's own encoding. Values become all booleans, all numbers or all text."""
+    types = set(map(type, values))
+    if types == {str}:
+        return Dictionary(codes, np.array(values, object))
     known = np.array([not _is_missing(value) for value in values], bool)
     if not known.all():
         codes = np.append(np.where(known, known.cumsum() - 1, -1), -1)[codes]
-        values = [value for value, is_known in zip(values, known, strict=True) if is_known]
-    types = set(map(type, values))
+        return dictionary(codes, [*compress(values, known)])
     if types and all(issubclass(each, _BOOLEANS) for each in types):
         return Dictionary(codes, np.array(values, bool))
     if _are_numbers(types):
         return Dictionary(codes, _numbers(values))
     return Dictionary(codes, np.array([as_text(value) for value in values], object))
+
+
+def _without_repeats(codes: Indices, cells: list[Any]) -> Dictionary:
+    try:
+        index = dict(zip(dict.fromkeys(cells), count()))
+    except TypeError as error:
+        raise unreadable(error) from None
+    if len(index) < len(cells):
+        codes = np.fromiter(map(index.__getitem__, cells), np.int32, len(cells))[codes]
+    return dictionary(codes, [*index])
 
 
 def as_text(value: Any) -> str:

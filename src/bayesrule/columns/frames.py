@@ -8,13 +8,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrule.columns.column import Column, dictionary, from_numpy, readable, unreadable
+from bayesrule.columns.column import (
+    PLAIN_DTYPES,
+    Column,
+    dictionary,
+    from_numpy,
+    readable,
+    unreadable,
+)
+from bayesrule.kernels.distinct import number_items
+from bayesrule.kernels.types import Array
+
+# Polars numbers categories across all its columns. Up to this many, they are all looked up.
+_MOST_SHARED_CATEGORIES = 1024
 
 
 class Library(NamedTuple):
     names: Callable[[Any], list[Any]]  # of a frame's columns
     series: Callable[[Any, int], Any]  # a frame's column by position
     read: Callable[[Any], Column]  # a series
+    matrix: Callable[[Any], Array | None] = lambda frame: (
+        None
+    )  # a view, if it is one array of numbers
 
 
 def library_of(data: object) -> Library | None:
@@ -29,12 +44,29 @@ def is_frame(data: object) -> bool:
     return library_of(data) is not None and len(getattr(data, "shape", ())) == 2
 
 
+def _pandas_series(frame: Any, j: int) -> Any:
+    # The public way builds a Series, which takes 50 times as long.
+    stored = getattr(frame, "_get_column_array", None)
+    return stored(j) if stored else frame.iloc[:, j]
+
+
+def _pandas_matrix(frame: Any) -> Array | None:
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", [])
+    is_plain = len(blocks) == 1 and isinstance(blocks[0].dtype, np.dtype)
+    return frame.to_numpy() if is_plain and blocks[0].dtype in PLAIN_DTYPES else None
+
+
 def _read_pandas(series: Any) -> Column:
-    dtype, array = series.dtype, getattr(series, "array", series)
+    dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return from_numpy(series.to_numpy())
+        return from_numpy(np.asarray(series))
+    array = getattr(series, "array", series)
     if dtype.name == "category":
         return dictionary(array.codes, dtype.categories.tolist())
+    if hasattr(array, "to_dense"):
+        return from_numpy(array.to_dense())
+    if hasattr(dtype, "pyarrow_dtype") or getattr(dtype, "storage", None) == "pyarrow":
+        return _read_arrow(array.__arrow_array__())
     if dtype.kind in "fiu":
         if array.isna().any():
             return readable(array.to_numpy(np.float64, na_value=np.nan))
@@ -57,14 +89,20 @@ def _read_polars(series: Any) -> Column:
         return dictionary(series.cast(pl.Int8).fill_null(-1).to_numpy(), [False, True])
     if dtype == pl.Object:
         return from_numpy(series.to_numpy())
-    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         raise unreadable(dtype)
-    if dtype != pl.Enum:
-        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
-    codes = series.to_physical()
-    if codes.has_nulls():
-        codes = codes.cast(pl.Int32).fill_null(-1)
-    return dictionary(codes.to_numpy(), series.dtype.categories.to_list())
+    if dtype == pl.String:
+        series = series.cast(pl.Categorical(pl.Categories.random()))
+    physical = series.to_physical()
+    codes = (physical.cast(pl.Int32).fill_null(-1) if physical.has_nulls() else physical).to_numpy()
+    if dtype == pl.Enum:
+        return dictionary(codes, dtype.categories.to_list())
+    highest = int(codes.max()) if len(codes) else -1
+    if highest < _MOST_SHARED_CATEGORIES:
+        shared = series.dtype.categories
+        return dictionary(codes, [shared[code] for code in range(highest + 1)])
+    codes, rows = number_items(codes)
+    return dictionary(codes, series.gather(rows).to_list())
 
 
 def _read_arrow(array: Any) -> Column:
@@ -88,7 +126,7 @@ def _read_arrow(array: Any) -> Column:
 
 _LIBRARIES = {
     "pandas": Library(
-        lambda frame: [*frame.columns], lambda frame, j: frame.iloc[:, j], _read_pandas
+        lambda frame: frame.columns.tolist(), _pandas_series, _read_pandas, _pandas_matrix
     ),
     "polars": Library(
         lambda frame: frame.columns, lambda frame, j: frame.to_series(j), _read_polars

@@ -3,21 +3,30 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count, repeat
+from itertools import compress, count, repeat, starmap
 from operator import is_not
 from typing import Any
 
 import numpy as np
 
-from bayesrule.columns.categories import categories_among, encode, is_text, positions, union
-from bayesrule.columns.column import Column, Dictionary, as_text
+from bayesrule.columns.categories import (
+    as_dictionary,
+    categories_among,
+    is_text,
+    positions,
+    text_index,
+    union,
+)
+from bayesrule.columns.column import PLAIN_DTYPES, Column, Dictionary, as_text
 from bayesrule.columns.table import Table, read_table
 from bayesrule.kernels.distinct import LIMIT, LOWEST, distinct_integers
 from bayesrule.kernels.fields import text_fields
 from bayesrule.kernels.rows import Coding, Kind, Recoding, Rows, blocks
 from bayesrule.kernels.types import Array, Floats, Indices
 
-_PLAIN_DTYPES = frozenset(map(np.dtype, "fdbBhHiIlLqQ?"))
+
+class TextError(ValueError):
+    """A column that must hold numbers holds text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +43,7 @@ class Schema:
     coded: list[int] = field(init=False, repr=False)
     # For each column, how the kernels turn its integers into codes, where they can.
     _recodings: tuple[Recoding | None, ...] = field(init=False, repr=False)
+    _indices: dict[int, dict[str, int]] = field(init=False, repr=False)
     _reads_matrices: bool = field(init=False, repr=False)
     _matrix_recodings: Any = field(init=False, repr=False)
 
@@ -50,6 +60,7 @@ class Schema:
             levels=levels,
             coded=coded,
             _recodings=tuple(recodings),
+            _indices={j: text_index(self.categories[j]) for j in categorical},
             _reads_matrices=all(recodings[j] is not None for j in categorical),
             _matrix_recodings=tuple(recodings) if categorical else None,
         )
@@ -82,16 +93,17 @@ class Schema:
         if (
             type(X) is np.ndarray
             and self._reads_matrices
-            and X.dtype in _PLAIN_DTYPES
+            and X.dtype in PLAIN_DTYPES
             and X.shape[1:] == (len(self.codings),)
         ):
             return Rows(X, self._matrix_recodings)
         table = self.match(read_table(X))
         if table.matrix is not None and self._reads_matrices:
             return Rows(table.matrix, self._matrix_recodings)
-        read = [self._read(j, table.column(j)) for j in range(self.n_columns)]
-        cells, recodings = zip(*read, strict=True)
-        return Rows(cells, None if self._matrix_recodings is None else recodings)
+        columns = enumerate(map(table.column, range(self.n_columns)))
+        if self._matrix_recodings is None:
+            return Rows(tuple([as_numbers(column, self.name(j)) for j, column in columns]))
+        return Rows(*zip(*starmap(self._read, columns), strict=True))
 
     def match(self, table: Table) -> Table:
         """The table's columns in this order: by name where both have names, ignoring others."""
@@ -107,7 +119,8 @@ class Schema:
         index = {name: j for j, name in enumerate(table.names)}
         if absent := [name for name in self.names if name not in index]:
             raise ValueError(f"X lacks the columns {absent}, which the model was fitted on")
-        require_distinct(name for name in table.names if name in self.names)
+        if len(index) < table.n_columns:
+            require_distinct(filter({*self.names}.__contains__, table.names))
         return table.select([index[name] for name in self.names])
 
     def union(self, other: "Schema") -> "Schema":
@@ -147,13 +160,16 @@ class Schema:
         categories, recoding = self.categories[j], self._recodings[j]
         if categories is None:
             return as_numbers(column, self.name(j)), Recoding()
-        if isinstance(column, Dictionary):
-            # A last entry keeps the table from being empty, which would mean no table.
-            codes = np.append(positions(column.values, categories), np.int32(-1))
-            return column.codes, Recoding(0, codes)
-        if recoding is not None:
+        if recoding is not None and not isinstance(column, Dictionary):
             return column, recoding
-        return np.where(np.isinf(column), np.inf, encode(column, categories)), Recoding()
+        codes, values = as_dictionary(column)
+        if values.dtype.kind == "f" and np.isinf(values).any():
+            codes = np.where(np.append(np.isinf(values), False)[codes], np.inf, codes)
+        # A last entry keeps the table from being empty, which would mean no table.
+        table = np.full(len(values) + 1, -1, np.int32)
+        table[:-1] = positions(values, categories, self._indices[j])
+        is_identity = len(codes) > 1024 and np.array_equal(table[:-1], np.arange(len(values)))
+        return codes, Recoding(0, None if is_identity else table)
 
 
 def learn_schema(table: Table, categorical: Any, weights: Floats | None, threads: int) -> Schema:
@@ -201,14 +217,26 @@ def column_positions(chosen: Any, table: Table | Schema, parameter: str) -> list
     return [index[each] for each in wanted]
 
 
+def holds_text(column: Column) -> bool:
+    if not isinstance(column, Dictionary):
+        return False
+    return is_text(column.values) and bool(np.any(column.codes >= 0))
+
+
+def _example(column: Dictionary) -> str:
+    """A stray "?" or "n/a" makes a whole column of numbers text, so that is the cell to show."""
+    texts: list[str] = column.values[np.unique(column.codes[column.codes >= 0])].tolist()
+    return next((text for text in texts if not text.lstrip("+-.")[:1].isdigit()), texts[0])
+
+
 def as_numbers(column: Column, name: str | int) -> Array:
     """Booleans count as 0 and 1."""
     if not isinstance(column, Dictionary):
         return column
-    if is_text(column.values) and (known := column.codes[column.codes >= 0]).size:
-        raise ValueError(
-            f"column {name!r} holds text such as {column.values[known[0]]!r}, where this model "
-            "needs numbers. NaiveBayes, AODE, TAN and the network models take text"
+    if holds_text(column):
+        raise TextError(
+            f"column {name!r} holds text such as {_example(column)!r}, where this model needs "
+            "numbers. NaiveBayes, AODE, TAN and the network models can be fitted on text"
         )
     values = np.zeros(len(column.values)) if is_text(column.values) else column.values
     return np.append(values, np.nan)[column.codes]
@@ -251,7 +279,7 @@ def _integer_recoding(categories: Array | None) -> Recoding | None:
     if is_text(categories) or not LOWEST <= float(categories[0]) <= float(categories[-1]) < LIMIT:
         return None
     integers = categories.astype(np.int64)
-    if np.any(integers != categories):
+    if categories.dtype.kind == "f" and np.any(integers != categories):
         return None
     first, last = int(integers[0]), int(integers[-1])
     if last - first + 1 == len(integers):

@@ -48,8 +48,11 @@ def read_table(X: Any) -> Table:
         # Names that are all numbers are positions, as in a pandas frame made from an array.
         named = any(isinstance(label, str) for label in labels)
         names = tuple(map(str, labels)) if named else None
-        read = cache(lambda j: library.read(library.series(X, j)))
-        return Table(X.shape[0], X.shape[1], names, read)
+        if (matrix := library.matrix(X)) is not None:
+            return _matrix_table(matrix, names)
+        return Table(
+            X.shape[0], len(labels), names, cache(lambda j: library.read(library.series(X, j)))
+        )
     array = as_array(X)
     if array.ndim != 2:
         raise ValueError(
@@ -57,10 +60,13 @@ def read_table(X: Any) -> Table:
             "X.reshape(-1, 1) is a single column, and X.reshape(1, -1) a single row"
         )
     n_rows, n_columns = array.shape
-    if array.dtype.kind not in "fiub":
+    if array.dtype.kind not in "fiub" or (array.dtype == bool and np.ma.is_masked(array)):
         return Table(n_rows, n_columns, None, cache(lambda j: from_numpy(array[:, j])))
-    matrix = readable(array)
-    return Table(n_rows, n_columns, None, lambda j: matrix[:, j], matrix)
+    return _matrix_table(readable(array), None)
+
+
+def _matrix_table(matrix: Array, names: tuple[str, ...] | None) -> Table:
+    return Table(matrix.shape[0], matrix.shape[1], names, lambda j: matrix[:, j], matrix)
 
 
 def as_array(data: Any) -> Array:

@@ -62,7 +62,8 @@ def family_cells(codes: Indices, family: Sequence[int], levels: Indices) -> Indi
 
 def numbered_values(codes: Indices, levels: Indices) -> Indices:
     """Numbers the values of all the columns in turn. Missing ones get the next number."""
-    return np.where(codes < levels, codes + (np.cumsum(levels) - levels), levels.sum())
+    starts: Indices = np.cumsum(levels) - levels
+    return np.where(codes < levels, codes + starts, int(levels.sum()))
 
 
 def indicators(positions: Indices, size: int) -> csr_array:
@@ -80,7 +81,7 @@ class CodedRows:
 
     def count(self, families: Families, threads: int) -> Floats:
         """The families' tables, end to end."""
-        tables = [np.zeros(0)]
+        tables: list[Array] = [np.zeros(0)]
         for family, size in zip(families.lists(), families.sizes(self.levels), strict=True):
             cells = family_cells(self._codes, family, self.levels)
             tables.append(np.bincount(cells, self._weights, size)[:size])

@@ -1,4 +1,4 @@
-"""Finds the categories of integer-valued columns in one pass."""
+"""Finds the categories of columns in one pass."""
 
 import numpy as np
 
@@ -17,6 +17,17 @@ def distinct_integers(rows: Rows, weights: Floats | None, threads: int) -> list[
     """
     counted = slice(None) if weights is None else weights > 0
     return [_distinct(rows.column(j)[counted]) for j in range(rows.n_columns)]
+
+
+@kernel
+def number_items(items: Array) -> tuple[Indices, Indices]:
+    """Codes (int32) and a row for each code, such that ``items[rows][codes]`` equals ``items``.
+
+    Equal items may still get different codes: objects are told apart by their identity.
+    """
+    keys = np.fromiter(map(id, items), np.uint64, len(items)) if items.dtype == object else items
+    _, rows, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return codes.astype(np.int32), rows
 
 
 def _distinct(x: Array) -> Indices | None:

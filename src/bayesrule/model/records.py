@@ -14,6 +14,8 @@ _CLASSES = {
     "BayesianNetworkClassifier": "classifiers.network.BayesianNetworkClassifier",
     "BernoulliNB": "classifiers.words.BernoulliNB",
     "DecisionRule": "decision.rule.DecisionRule",
+    "Families": "kernels.counts.Families",
+    "FamilyCounts": "model.counts.FamilyCounts",
     "Fitted": "model.fitted.Fitted",
     "Gaussian": "densities.gaussian.Gaussian",
     "GaussianClassifier": "classifiers.gaussian.GaussianClassifier",
@@ -29,7 +31,9 @@ _CLASSES = {
     "Moments": "kernels.moments.Moments",
     "MultinomialNB": "classifiers.words.MultinomialNB",
     "NaiveBayes": "classifiers.naive.NaiveBayes",
+    "NaiveStatistics": "classifiers.naive.NaiveStatistics",
     "NormalInverseWishart": "densities.wishart.NormalInverseWishart",
+    "PairCounts": "model.counts.PairCounts",
     "Parzen": "densities.parzen.Parzen",
     "ParzenClassifier": "classifiers.parzen.ParzenClassifier",
     "Policy": "decision.policy.Policy",
@@ -37,8 +41,14 @@ _CLASSES = {
     "Schema": "columns.schema.Schema",
     "TAN": "classifiers.tan.TAN",
     "TableEstimate": "networks.learning.TableEstimate",
+    "TrainingPoints": "densities.points.TrainingPoints",
+    "WordCounts": "classifiers.words.WordCounts",
     "terms/elimination": "model.terms.elimination.EliminationTerm",
+    "terms/kernel_sum": "model.terms.kernel_sum.KernelSum",
+    "terms/linear": "model.terms.linear.Linear",
+    "terms/one_dependence": "model.terms.one_dependence.OneDependence",
     "terms/quadratic": "model.terms.quadratic.Quadratic",
+    "terms/table": "model.terms.table.TableTerm",
 }
 _NAMES = {f"bayesrule.{path}": name for name, path in _CLASSES.items()}
 

@@ -1,0 +1,163 @@
+"""Naive Bayes, AODE and the word-count models, beside scikit-learn, ONNX Runtime and Weka."""
+
+import json
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.sparse import csr_matrix
+from sklearn import naive_bayes
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+import bayesrule as br
+
+N, D, LEVELS = 200_000, 32, 8
+WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
+each_class_count = pytest.mark.parametrize("k", [2, 4, 26])
+
+
+@cache
+def table(k):
+    """Each column follows the one before and the class three times in ten."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(LEVELS, size=(N, D)), rng.integers(k, size=N)
+    for j in range(1, D):
+        X[:, j] = np.where(rng.random(N) < 0.3, (X[:, j - 1] + y + j) % LEVELS, X[:, j])
+    return X, y
+
+
+@cache
+def documents(n=100_000, d=50_000, k=20, length=100):
+    """Words by Zipf's law, with ranks that shift with the class."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(k, size=n)
+    ranks = (d ** rng.random((n, length))).astype(np.int32) + y[:, None]
+    words = rng.permutation(d)[ranks % d]
+    X = csr_matrix((np.ones(words.size), words.ravel(), np.arange(n + 1) * length), (n, d))
+    X.sum_duplicates()
+    return X, y
+
+
+def title(work, k):
+    return f"{work}, {N:,} x {D}, {k} classes"
+
+
+def categorical_nb(y):
+    return naive_bayes.CategoricalNB(class_prior=(np.bincount(y) + 1) / (len(y) + y.max() + 1))
+
+
+@cache
+def naive_posteriors(k):
+    X, y = table(k)
+    return categorical_nb(y).fit(X, y).predict_proba(X[:100])
+
+
+def onnx_runtime(fitted, X):
+    import onnxruntime
+    from skl2onnx import to_onnx
+
+    graph = to_onnx(fitted, X[:1], options={"zipmap": False})
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    return lambda rows: session.run(["probabilities"], {"X": rows})[0]
+
+
+@contextmanager
+def weka(k, folder):
+    """Gives a function from "fit" or "predict" to the posterior of the last row."""
+    if not (WEKA.exists() and shutil.which("javac")):
+        pytest.skip("needs a Java compiler, and Weka 3.6 at WEKA_JAR")
+    np.column_stack(table(k)).astype(np.uint8).tofile(folder / "rows")
+    source = Path(__file__).with_name("WekaAode.java")
+    command = map(str, ["java", "-cp", WEKA, source, folder / "rows", D, LEVELS, k])
+    with subprocess.Popen(
+        [*command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as java:
+
+        def ask(request):
+            print(request, file=java.stdin, flush=True)
+            return json.loads(java.stdout.readline())
+
+        ask("fit")
+        yield ask
+
+
+@each_class_count
+@pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn"])
+def test_naive_fit(race, contender, k):
+    X, y = table(k)
+    model = br.NaiveBayes(categorical="all") if contender == "bayesrule" else categorical_nb(y)
+    work = title("Categorical naive Bayes fit", k)
+    race(work, contender, lambda: model.fit(X, y), target=20, traffic=X.nbytes)
+    assert_allclose(model.predict_proba(X[:100]), naive_posteriors(k))
+
+
+@each_class_count
+@pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn", "ONNX Runtime"])
+def test_naive_predict(race, contender, k):
+    X, y = table(k)
+    model = br.NaiveBayes(categorical="all") if contender == "bayesrule" else categorical_nb(y)
+    model.fit(X, y)
+    predict = onnx_runtime(model, X) if contender == "ONNX Runtime" else model.predict_proba
+    work = title("Categorical naive Bayes predict_proba", k)
+    found = race(work, contender, lambda: predict(X), target=10, traffic=X.nbytes + 8 * N * k)
+    assert_allclose(found[:100], naive_posteriors(k), atol=1e-4)  # ONNX Runtime uses float32.
+
+
+@pytest.mark.parametrize("step", ["fit", "predict_proba"])
+@pytest.mark.parametrize("dtype", ["category", "str"])
+@pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn"])
+def test_naive_on_frames(race, contender, dtype, step):
+    X, y = table(4)
+    names = [f"value {v}" for v in range(LEVELS, 0, -1)]
+    columns = {f"x{j}": pd.Categorical.from_codes(X[:, j], names) for j in range(D)}
+    frame = pd.DataFrame(columns).astype(dtype)
+    peer = make_pipeline(OrdinalEncoder(dtype=np.int64), categorical_nb(y))
+    model = br.NaiveBayes() if contender == "bayesrule" else peer
+    if step == "predict_proba":
+        model.fit(frame, y)
+    call = (lambda: model.fit(frame, y)) if step == "fit" else (lambda: model.predict_proba(frame))
+    race(title(f"Naive Bayes {step} from a {dtype} frame", 4), contender, call)
+    assert_allclose(model.predict_proba(frame[:100]), naive_posteriors(4))
+
+
+@each_class_count
+@pytest.mark.parametrize("step", ["fit", "predict_proba"])
+def test_aode(race, step, k):
+    X, y = table(k)
+    model = br.AODE(categorical="all").fit(X, y)
+    if step == "fit":
+        race(title("AODE fit", k), "bayesrule", lambda: model.fit(X, y), target=8, traffic=X.nbytes)
+    else:
+        work, flops = title("AODE predict_proba", k), N * D * D * k
+        race(work, "bayesrule", lambda: model.predict_proba(X), target=10, flops=flops)
+    assert model.score(X, y) > 0.9
+
+
+@each_class_count
+@pytest.mark.parametrize("step", ["fit", "predict_proba"])
+def test_weka_aode(race, step, k, tmp_path):
+    X, y = table(k)
+    with weka(k, tmp_path) as ask:
+        found = race(title(f"AODE {step}", k), "Weka", lambda: ask(step.partition("_")[0]))
+    assert_allclose(br.AODE(categorical="all").fit(X, y).predict_proba(X[-1:])[0], found, 1e-9)
+
+
+@pytest.mark.parametrize("step", ["fit", "predict_proba"])
+@pytest.mark.parametrize("name", ["MultinomialNB", "BernoulliNB"])
+@pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn"])
+def test_sparse_words(race, contender, name, step):
+    X, y = documents()
+    model = getattr(br if contender == "bayesrule" else naive_bayes, name)().fit(X, y)
+    call = (lambda: model.fit(X, y)) if step == "fit" else (lambda: model.predict_proba(X))
+    work = f"Sparse {name} {step}, {X.shape[0]:,} x {X.shape[1]:,}, 20 classes"
+    race(work, contender, call, target=2, traffic=X.data.nbytes + X.indices.nbytes)
+    expected = getattr(naive_bayes, name)().fit(X, y).predict_log_proba(X[:100])
+    assert_allclose(model.predict_log_proba(X[:100]), expected, atol=1e-8)
