@@ -11,8 +11,9 @@ namespace {
 
 constexpr std::size_t kMostSharedCells = std::size_t{1} << 19;
 
-// What a circuit of its own costs a row, in multiplications of the shared one.
-constexpr double kCostPerVariable = 400, kCostPerGap = 12000;
+// What a circuit of its own costs a row, in multiplications of the shared one. The cost of a
+// variable is paid once, and again for each copy of the tables.
+constexpr double kCostPerVariable = 60, kCostPerGap = 12000;
 
 // A circuit with more lines than this runs on fewer lanes, to stay in the cache.
 constexpr std::size_t kMostWideLines = 2048;
@@ -34,8 +35,9 @@ Elimination::Elimination(const Network& network, std::span<const Coding> codings
   }
   least_gaps_to_share_ = INFINITY;
   if (!shared_.compile(factors, roles, target, goal, kMostSharedCells)) return;
-  const double passes = goal == Goal::marginal ? static_cast<double>(factors.n_copies) : 6;
-  const double excess = passes * static_cast<double>(shared_.work) - kCostPerVariable * n;
+  const auto copies = static_cast<double>(factors.n_copies);
+  const double passes = goal == Goal::marginal ? copies : 6;
+  const double excess = passes * static_cast<double>(shared_.work) - kCostPerVariable * n * (copies + 4);
   least_gaps_to_share_ =
       excess / kCostPerGap - static_cast<double>(std::ranges::count(roles, Role::hidden));
 }
@@ -43,7 +45,7 @@ Elimination::Elimination(const Network& network, std::span<const Coding> codings
 double Elimination::work_per_row() const {
   const auto n = static_cast<double>(factors.n_variables());
   return std::min(static_cast<double>(4 * shared_.work * factors.n_copies) + 20 * n,
-                  kCostPerVariable * n);
+                  kCostPerGap * n / 16);
 }
 
 const std::int32_t* Elimination::count_gaps(const Tile& tile, Scratch& scratch) const {

@@ -55,9 +55,11 @@ struct Summands {
 
 // Up to four cells at a time share each load of the left factor.
 template <bool kShared>
-void sum_products(const Contraction step, double* out) {
-  for_each_block(step.width, [&](auto vectors, std::size_t row) {
-    for_each_four(step.n_outer / step.period, [&](auto cells, std::size_t first) {
+void sum_products(const Contraction& given, double* result) {
+  for_each_block(given.width, [&](auto vectors, std::size_t row) {
+    for_each_four(given.n_outer / given.period, [&](auto cells, std::size_t first) {
+      const Contraction step = given;  // Copies that no store can alias stay in registers.
+      double* const out = result;
       constexpr std::size_t V = decltype(vectors)::value, N = cells.value;
       for (std::size_t o = first * step.period; o < (first + 1) * step.period; ++o) {
         const auto terms = [&](std::size_t n) {
@@ -85,7 +87,7 @@ void sum_products(const Contraction step, double* out) {
 }
 
 template <bool kShared>
-void contract_as(const Contraction step, Semiring semiring, double* out) {
+void contract_as(const Contraction& step, Semiring semiring, double* out) {
   if (semiring == Semiring::sum) return sum_products<kShared>(step, out);
   for (std::size_t o = 0; o < step.n_outer; ++o) {
     for (std::size_t row = 0; row < step.width; row += kLanes) {

@@ -1,6 +1,7 @@
 """The Bayesian Interchange Format, version 0.15."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
@@ -11,19 +12,20 @@ import numpy as np
 from bayesrule.networks.declarations import Declarations, Node
 
 _TOKEN = re.compile(
-    r"""(?P<blank> \s+ | //[^\r\n]* | /\*.*?\*/ )
-      | (?P<mark> [{}()\[\],;|] )
+    r"""(?: \s+ | //[^\r\n]* | /\*.*?\*/ )*+
+    (?: (?P<mark> [{}()\[\],;|] )
       | "(?P<quoted> (?: [^"\\] | \\. )*+ )"
       | (?P<word> (?: [^\s{}()\[\],;|"/] | /(?![/*]) )++ )
-      | (?P<unclosed> . )""",
+      | (?P<unclosed> . )
+      | (?P<end> ) )""",
     re.VERBOSE | re.DOTALL,
 )
 _REST_OF_PROPERTY = re.compile(r'(?:"[^"\r\n]*"|[^;])*+;')
-_NEWLINE = re.compile(r"\r\n?|\n")
+_PLAIN_NUMBERS = re.compile(r"[-+.,\deE\s]*+;")
 
 
 class _Token(NamedTuple):
-    kind: str  # a group of _TOKEN, or "end"
+    kind: str  # a group of _TOKEN
     text: str
     line: int
 
@@ -65,7 +67,8 @@ def _quote(text: str) -> str:
 class _Parser:
     def __init__(self, text: str, declared: Declarations) -> None:
         self.text, self.declared = text, declared
-        self.position, self.line = 0, 1
+        self.position = 0
+        self.line_starts = [0, *(each.end() for each in re.finditer(r"\r\n?|\n", text))]
         self.codes: dict[str, dict[str, int]] = {}
 
     def parse(self) -> list[Node]:
@@ -87,20 +90,22 @@ class _Parser:
         return self.declared.finish()
 
     def _next(self) -> _Token:
-        while match := _TOKEN.match(self.text, self.position):
-            line, kind = self.line, str(match.lastgroup)
-            self._pass(match)
-            if kind == "unclosed":
-                raise self.declared.error(line, "a quotation or a comment is never closed")
-            if kind == "quoted":
-                return _Token(kind, re.sub(r'\\(["\\])', r"\1", match[kind]), line)
-            if kind != "blank":
-                return _Token(kind, match[0], line)
-        return _Token("end", "", self.line)
+        match = _TOKEN.match(self.text, self.position)
+        assert match is not None
+        self.position, kind = match.end(), str(match.lastgroup)
+        line = bisect(self.line_starts, match.start(kind))
+        if kind == "unclosed":
+            raise self.declared.error(line, "a quotation or a comment is never closed")
+        if kind == "quoted":
+            return _Token(kind, re.sub(r'\\(["\\])', r"\1", match[kind]), line)
+        return _Token(kind, match[kind], line)
 
-    def _pass(self, match: re.Match[str]) -> None:
-        self.position = match.end()
-        self.line += len(_NEWLINE.findall(match[0]))
+    def _numbers(self) -> list[str]:
+        """The words up to a semicolon. Most of a file is such lists, so plain ones go at once."""
+        if plain := _PLAIN_NUMBERS.match(self.text, self.position):
+            self.position = plain.end()
+            return plain[0][:-1].replace(",", " ").split()
+        return _words(self._list(";"))
 
     def _unexpected(self, token: _Token, wanted: str) -> ValueError:
         found = "the end of the file" if token.kind == "end" else repr(token.text[:40])
@@ -125,7 +130,7 @@ class _Parser:
             if token.text == "property":
                 if not (rest := _REST_OF_PROPERTY.match(self.text, self.position)):
                     raise self.declared.error(token.line, "this property has no closing ';'")
-                self._pass(rest)
+                self.position = rest.end()
             elif token.text != ";":
                 yield token
 
@@ -154,7 +159,7 @@ class _Parser:
             if token.text not in ("(", "table", "default"):
                 raise self._unexpected(token, "'table', 'default', '(' or '}'")
             kind, states = ("row", self._list(")")) if token.text == "(" else (token.text, [])
-            yield _Entry(kind, states, _words(self._list(";")), token.line)
+            yield _Entry(kind, states, self._numbers(), token.line)
 
     def _table(self, header: list[_Token], entries: list[_Entry], line: int) -> None:
         declared, family = self.declared, _phrases(header)
