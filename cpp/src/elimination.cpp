@@ -37,7 +37,8 @@ Elimination::Elimination(const Network& network, std::span<const Coding> codings
   if (!shared_.compile(factors, roles, target, goal, kMostSharedCells)) return;
   const auto copies = static_cast<double>(factors.n_copies);
   const double passes = goal == Goal::marginal ? copies : 6;
-  const double excess = passes * static_cast<double>(shared_.work) - kCostPerVariable * n * (copies + 4);
+  const double excess =
+      passes * static_cast<double>(shared_.work) - kCostPerVariable * n * (copies + 4);
   least_gaps_to_share_ =
       excess / kCostPerGap - static_cast<double>(std::ranges::count(roles, Role::hidden));
 }

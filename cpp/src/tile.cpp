@@ -72,7 +72,9 @@ void Tile::encode(std::size_t column) {
   if (table.empty()) return;
   const auto missing = static_cast<std::uint32_t>(coding.levels);
   for (std::size_t row = 0; row < cells_.width; ++row) {
-    const auto code = static_cast<std::uint32_t>(codes[row] < size ? table[codes[row]] : -1);
+    // Without a branch, which gaps at random would defeat.
+    const std::int32_t found = table[std::min(codes[row], size - 1)];
+    const auto code = static_cast<std::uint32_t>(found | -(codes[row] == size));
     codes[row] = static_cast<std::int32_t>(std::min(code, missing));
   }
 }

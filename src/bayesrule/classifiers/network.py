@@ -18,7 +18,6 @@ from bayesrule.networks.nodes import (
     node_position,
     read_findings,
     states_of,
-    subschema,
     with_class_node,
 )
 from bayesrule.networks.options import NetworkOptions
@@ -90,7 +89,7 @@ class BayesianNetworkClassifier(NetworkOptions, StructuredClassifier[TableEstima
         order = np.argsort(states)
         joint = joint.with_states(node, order).with_nodes([*others, node])
         fitted = Fitted(
-            subschema(schema, others),
+            schema.select(others),
             states[order],
             np.zeros(len(states)),
             TableEstimate.exact(joint),

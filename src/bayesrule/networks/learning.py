@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrule.columns.schema import Schema
-from bayesrule.kernels.counts import CodedRows, Families, code_rows, levels_of
+from bayesrule.kernels.counts import CodedRows, Families, code_rows
 from bayesrule.kernels.elimination import expected_counts
 from bayesrule.kernels.rows import Coding, Kind, Rows, blocks
 from bayesrule.kernels.types import Floats, Indices
@@ -60,7 +60,7 @@ class Evidence:
 
     @cached_property
     def levels(self) -> Indices:
-        return levels_of(self.schema.codings)
+        return self.schema.levels
 
     @cached_property
     def total(self) -> float:

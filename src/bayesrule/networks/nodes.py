@@ -110,15 +110,8 @@ def read_findings(schema: Schema, evidence: Any) -> Findings:
         raise ValueError(
             f"no column of the evidence is a node. The nodes are {_some(schema.names)}"
         )
-    own = schema if len(nodes) == schema.n_columns else subschema(schema, nodes)
+    own = schema if len(nodes) == schema.n_columns else schema.select(nodes)
     return Findings(own.rows(table), own.codings, nodes, False)
-
-
-def subschema(schema: Schema, nodes: Sequence[int]) -> Schema:
-    names = None if schema.names is None else tuple(schema.names[j] for j in nodes)
-    return Schema(
-        names, tuple(schema.categories[j] for j in nodes), tuple(schema.cuts[j] for j in nodes)
-    )
 
 
 def decoded(schema: Schema, codes: Indices, bins_as_numbers: bool = False) -> Any:
