@@ -183,6 +183,6 @@ def test_samples_follow_the_density(law, support, moments):
 
 
 def test_functions_cannot_be_saved(tmp_path):
-    with pytest.raises(ValueError, match="functions cannot be saved"):
+    with pytest.raises(ValueError, match="features are functions"):
         solve(HALF, [1], [np.positive]).save(tmp_path / "model.npz")
     assert not any(tmp_path.iterdir())

@@ -9,6 +9,8 @@ FOREIGN = {
     "constant_column": "this density scores every column",
     "tiny_class": "this density has no prior",
     "masked_cells": "this density takes no gaps",
+    "save": "this density scores in Python",
+    "save_and_load": "this density scores in Python",
 }
 
 FAMILIES = [
@@ -23,5 +25,5 @@ FAMILIES = [
         failing_checks=None,
     ),
     Family("bayes-gaussian", br.BayesClassifier(br.Gaussian())),
-    Family("bayes-foreign", br.BayesClassifier(GaussianMixture()), FOREIGN),
+    Family("bayes-foreign", br.BayesClassifier(GaussianMixture()), FOREIGN, takes_gaps=False),
 ]

@@ -77,7 +77,7 @@ class BayesClassifier(IncrementalClassifier[Any]):
         """Write the model to one file, for :func:`bayesrule.load` and for C++, C and Cython."""
         if isinstance(statistics := self._state.statistics, ClassDensities):
             raise ValueError(
-                f"this model cannot be saved: its {type(statistics.densities[0]).__name__} scores "
+                f"cannot save this model: its {type(statistics.densities[0]).__name__} scores "
                 "rows by Python code, and a model file holds only arrays. Use pickle, or one of "
                 "bayesrule's own densities"
             )
@@ -142,7 +142,8 @@ class BayesClassifier(IncrementalClassifier[Any]):
         densities = ClassDensities.fit(self.density, X, table, targets)
         totals = np.bincount(targets.labels, weights, len(targets.classes)) * 1.0
         schema = Schema.of_numbers(table.n_columns, table.names)
-        self._fitted = self._finalise(Fitted(schema, targets.classes, totals, densities))
+        fitted = Fitted(schema, targets.classes, totals, densities)
+        self._fitted = self._finalise(fitted)
         return self
 
     def _given(self, X: Any, lenient: bool) -> Any:

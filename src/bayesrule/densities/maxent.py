@@ -119,7 +119,7 @@ class MaxEntropy(Density[MaxEntropyStatistics]):
         """Write the model to one file, for :func:`bayesrule.load` and for C++, C and Cython."""
         if not self._model.terms:
             raise ValueError(
-                "a MaxEntropy whose features are functions cannot be saved, as a model file holds "
+                "cannot save a MaxEntropy whose features are functions, as a model file holds "
                 "no code. Give features a moment order, or use pickle"
             )
         super().save(path)
