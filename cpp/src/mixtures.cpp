@@ -131,7 +131,8 @@ Expectation expect(const Rows& rows, std::span<const std::size_t> subset,
   const Densities densities(components, {}, {});
   const Step step = {rows, subset, weights, components, densities, log_weights, assignment};
 
-  const std::size_t tile_rows = tile_rows_for(d + k, gaussians.diagonal ? 64 : 128);
+  // Each entry of a scatter matrix costs a sum across lanes, which longer tiles make up for.
+  const std::size_t tile_rows = tile_rows_for(d + k, gaussians.diagonal ? 64 : d < 32 ? 128 : 256);
   const Shards shards(n, tile_rows * std::clamp<std::size_t>(2 * k, 4, 32),
                       Accumulator::bytes(k, d, scatter));
   std::vector<Accumulator> partial(shards.count, Accumulator(k, d, scatter));

@@ -128,12 +128,12 @@ def whiteners_of(
     if matrices.shape[1] == 0:
         return matrices.copy()
     noise = rounding_noise(means if len(matrices) > 1 else np.abs(means).max(axis=0)[None])
-    whiteners = np.empty(matrices.shape)
+    whiteners, regular = _whiteners(matrices, 0 if names is None else noise)
     for k, matrix in enumerate(matrices):
         if names is not None and names[k] is None:
             whiteners[k] = 1 if matrix.ndim == 1 else np.eye(len(matrix))
-        elif (whitener := _whitener(matrix, 0 if names is None else noise[k])) is not None:
-            whiteners[k] = whitener
+        elif regular[k]:
+            continue
         elif names is None and matrix.ndim == 2 and ridge < 1e-6:
             # One ridge for all the groups, or their determinants would differ by it alone.
             added = np.diag(ridge * variances(matrices).mean(axis=0))
@@ -148,14 +148,13 @@ def whiteners_of(
 
 def given_whiteners(matrices: Floats, names: Sequence[str]) -> Floats:
     """The whiteners of a user's own full matrices, which are checked first."""
-    whiteners = []
-    for matrix, name in zip(matrices, names, strict=True):
-        whitener = _whitener(matrix, 0) if np.isfinite(matrix).all() else None
+    whiteners, regular = _whiteners(np.where(np.isfinite(matrices), matrices, np.nan), 0)
+    for matrix, name, is_regular in zip(matrices, names, regular, strict=True):
         root = np.sqrt(np.abs(matrix.diagonal()))
-        if whitener is None or np.any(np.abs(matrix - matrix.T) > 1e-8 * np.outer(root, root)):
+        is_valid = is_regular and np.isfinite(matrix).all()
+        if not is_valid or np.any(np.abs(matrix - matrix.T) > 1e-8 * np.outer(root, root)):
             raise ValueError(f"{name} must be finite, symmetric and positive definite")
-        whiteners.append(whitener)
-    return np.array(whiteners)
+    return whiteners
 
 
 def predictive(term: Quadratic, counts: Floats, moments: Moments, form: Form) -> dict[str, Floats]:
@@ -188,14 +187,16 @@ def _floor_matrix(moments: Moments, total_variances: Floats) -> Floats:
     return (floored if moments.is_diagonal else np.diag(floored))[None]
 
 
-def _whitener(matrix: Floats, noise: Floats | float) -> Floats | None:
-    diagonal = matrix if matrix.ndim == 1 else matrix.diagonal()
-    if not np.all(diagonal > noise):
-        return None
-    if matrix.ndim == 1:
-        return np.asarray(1 / np.sqrt(matrix))
-    # LAPACK sees the transpose of a C-order array, so its upper triangle is our lower one.
-    factor, failed = dpotrf(matrix.T, lower=False, clean=True)
-    if failed or np.any(factor.diagonal() ** 2 < _SINGULAR * diagonal):
-        return None
-    return np.asarray(dtrtri(factor, lower=False, overwrite_c=True)[0].T)
+def _whiteners(matrices: Floats, noise: Floats | float) -> tuple[Floats, list[bool]]:
+    """The whiteners, and which matrices are regular; the others' whiteners mean nothing."""
+    diagonals = variances(matrices)
+    regular = diagonals > noise
+    if matrices.ndim == 2:
+        return 1 / np.sqrt(np.where(regular, matrices, 1)), regular.all(axis=1).tolist()
+    whiteners = np.empty(matrices.shape)
+    for k, matrix in enumerate(matrices):
+        # LAPACK sees the transpose of a C-order array, so its upper triangle is our lower one.
+        factor, failed = dpotrf(matrix.T, lower=False, clean=True)
+        whiteners[k] = np.nan if failed else dtrtri(factor, lower=False, overwrite_c=True)[0].T
+    regular &= variances(whiteners) * np.sqrt(_SINGULAR * np.abs(diagonals)) <= 1
+    return whiteners, regular.all(axis=1).tolist()

@@ -89,7 +89,7 @@ class Search:
 
     def _bic(self, candidate: _Candidate) -> float:
         found, n_parameters = candidate.found, candidate.fit.mixture.n_parameters(self.options.form)
-        return float(n_parameters * np.log(found.masses.sum()) - 2 * found.log_likelihood)
+        return float(n_parameters * np.log(max(found.masses.sum(), 1)) - 2 * found.log_likelihood)
 
     def _likeliest_restart(self, k: int) -> Passes[_Candidate]:
         """The penalised objective cannot judge between restarts, as their priors may differ."""

@@ -120,7 +120,7 @@ def sample(columns: Indices, quanta: Floats, seed: int, part: Part) -> ByClass[R
     samples, labels = {}, batch.labels[rows]
     for k in np.flatnonzero(np.bincount(labels)).tolist():
         own = rows[labels == k]
-        cells = batch.rows.take(own).to_matrix()[:, columns]
+        cells = np.ascontiguousarray(batch.rows.select(columns).take(own).to_matrix())
         given = np.ones(len(own)) if batch.weights is None else batch.weights[own]
         samples[k] = RowSample(cells, np.maximum(given, quanta[k]))
     return ByClass(samples)

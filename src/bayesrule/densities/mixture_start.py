@@ -22,15 +22,14 @@ class Clustering:
     """k-means on a sample, with columns in units of ``scales`` and gaps about ``centre``."""
 
     def __init__(self, sample: RowSample, centre: Floats, scales: Floats, threads: int) -> None:
-        filled = np.where(np.isnan(sample.cells), centre, sample.cells)
-        # Sorting along a generic direction makes the draws the same for any order of the rows, and
-        # for a weight as for copies.
-        direction = np.sin(np.arange(1, len(scales) + 1) ** 2) / scales
-        along = (filled - centre) @ direction
-        order = np.argsort(along)
-        self.filled, self.weights = filled.take(order, axis=0), sample.weights[order]
-        self.rows = Rows(sample.cells.take(order, axis=0))
-        self.is_first_copy = np.diff(along[order], prepend=-np.inf) > 1e-9
+        gaps = np.isnan(sample.cells)
+        self.filled = np.where(gaps, centre, sample.cells) if gaps.any() else sample.cells
+        self.rows, self.weights = Rows(sample.cells), sample.weights
+        # Drawing in order along a generic direction gives the same rows for any order of the
+        # sample, and for a weight as for copies.
+        along = (self.filled - centre) @ (np.sin(np.arange(1, len(scales) + 1) ** 2) / scales)
+        self.order, self.first_copies = np.argsort(along), np.zeros(len(along))
+        self.first_copies[self.order] = np.diff(along[self.order], prepend=-np.inf) > 1e-9
         self.sphere, self.threads = 1 / scales[None], threads
 
     def centres(self, k: int, rng: np.random.Generator) -> Floats:
@@ -49,7 +48,7 @@ class Clustering:
 
     def clusters(self, centres: Floats, scatter: Scatter, distinct: bool = False) -> Expectation:
         """Of the rows nearest to each centre; if ``distinct``, each distinct row counts once."""
-        weights = self.is_first_copy * 1.0 if distinct else self.weights
+        weights = self.first_copies if distinct else self.weights
         spheres = self.spheres(centres, scatter)
         return spheres.e_step(self.rows, None, weights, scatter, self.threads, hard=True)
 
@@ -59,11 +58,11 @@ class Clustering:
         seeds: list[Floats] = []
         odds, nearest = self.weights, np.full((len(self.weights), 1), np.inf)
         for _ in range(k):
-            cumulative = np.cumsum(odds)
+            cumulative = odds.take(self.order).cumsum()
             if not cumulative[-1] > 0:
                 break
             draws = rng.random(2 + int(np.log(k)) if seeds else 1) * cumulative[-1]
-            tried = self.filled[np.searchsorted(cumulative[:-1], draws, "right")]
+            tried = self.filled[self.order[cumulative[:-1].searchsorted(draws, "right")]]
             distances = mahalanobis(
                 Rows(self.filled), Gaussians(columns, tried, self.sphere), self.threads
             )
