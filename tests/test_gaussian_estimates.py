@@ -28,6 +28,14 @@ def test_ml_equals_scikit_learn(backend, form, peer, shape):
     assert_allclose(ours.predict_proba(X), peer.fit(X, y).predict_proba(X), rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize("d", [128, 131, 301])
+def test_wide_covariances(backend, d):
+    X = blobs(700, d, 1)[0]
+    assert_allclose(
+        br.Gaussian(estimate="ml").fit(X).covariance_, np.cov(X.T, bias=True), atol=1e-12
+    )
+
+
 def textbook(X, y, form, estimate):
     """Each class's mean, covariance or scale matrix, and degrees of freedom."""
     (n, d), groups = X.shape, [X[y == k] for k in np.unique(y)]

@@ -59,7 +59,9 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         return Model.of_terms(fitted.schema, terms, len(fitted.classes))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        self._fitted = self._finalise(self._learn(self._read_batch(X, y, sample_weight)))
+        batch = self._read_batch(X, y, sample_weight)
+        with serial_blas():
+            self._fitted = self._finalise(self._learn(batch))
         return self
 
     def _read_batch(

@@ -105,12 +105,13 @@ def default_prior(
 def estimate_covariances(moments: Moments, form: Form, prior: Prior | None) -> Covariances:
     """(S + v P) / (n + v), or S / n without a prior."""
     scatter, counts = _pooled(moments) if form.tied else (moments.scatter, moments.counts)
-    if prior is not None:
-        scatter, counts = scatter + prior.strength * prior.scale, counts + prior.strength
+    scale, strength = prior or (0.0, 0.0)
+    # In place from here on: with many wide classes, fresh arrays cost more than the arithmetic.
+    matrices, counts = scatter + strength * scale, counts + strength
     if form.spherical:
-        counts = counts.sum(axis=1, keepdims=True)
-        scatter = np.broadcast_to(scatter.sum(axis=1, keepdims=True), scatter.shape)
-    return Covariances(ratio(scatter, counts), counts)
+        matrices[:], counts = matrices.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
+    matrices /= np.where(counts > 0, counts, np.inf)
+    return Covariances(matrices, counts)
 
 
 def whiteners_of(

@@ -86,6 +86,8 @@ class GaussianStatistics:
 
 
 def _known_means(by_column: Moments) -> Floats:
+    if by_column.weights.all():
+        return by_column.means
     return np.where(by_column.weights > 0, by_column.means, ColumnSummary.of(by_column).means)
 
 
