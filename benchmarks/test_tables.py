@@ -55,9 +55,13 @@ def categorical_nb(y):
 
 
 @cache
-def naive_posteriors(k):
+def reference(k):
     X, y = table(k)
-    return categorical_nb(y).fit(X, y).predict_proba(X[:100])
+    return categorical_nb(y).fit(X, y)
+
+
+def naive_posteriors(k):
+    return reference(k).predict_proba(table(k)[0][:100])
 
 
 def onnx_runtime(fitted, X):
@@ -103,8 +107,7 @@ def test_naive_fit(race, contender, k):
 @pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn", "ONNX Runtime"])
 def test_naive_predict(race, contender, k):
     X, y = table(k)
-    model = br.NaiveBayes(categorical="all") if contender == "bayesrule" else categorical_nb(y)
-    model.fit(X, y)
+    model = br.NaiveBayes(categorical="all").fit(X, y) if contender == "bayesrule" else reference(k)
     predict = onnx_runtime(model, X) if contender == "ONNX Runtime" else model.predict_proba
     work = title("Categorical naive Bayes predict_proba", k)
     found = race(work, contender, lambda: predict(X), target=10, traffic=X.nbytes + 8 * N * k)
