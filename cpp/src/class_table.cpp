@@ -1,6 +1,7 @@
 #include "class_table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <new>
 
@@ -63,6 +64,15 @@ void ClassTable::copy(std::size_t first, std::size_t count, const void* values,
 }
 
 void ClassTable::fill(std::size_t entry, double value) { copy(entry, 1, &value, 0); }
+
+bool ClassTable::is_finite() const {
+  const std::size_t size = n_entries_ * pitch();
+  std::uint64_t carries = 0;  // Adding 1 to an exponent of all ones carries into the sign.
+  for (std::size_t i = 0; i < size; ++i) {
+    carries |= (std::bit_cast<std::uint64_t>(data_[i]) << 1 >> 1) + (std::uint64_t{1} << 52);
+  }
+  return carries >> 63 == 0;
+}
 
 void ClassTable::write(const double* all, Panel out) const {
   const auto stride = static_cast<std::ptrdiff_t>(pitch() * sizeof(double));

@@ -21,6 +21,11 @@ class ClassTable {
   void copy(std::size_t first, std::size_t count, const void* values, std::size_t class_step);
   void fill(std::size_t entry, double value);
 
+  bool is_finite() const;
+  double at(std::size_t entry, std::size_t k) const {
+    return group(k / width_).data[entry * width_ + k % width_];
+  }
+
   std::size_t n_groups() const { return n_groups_; }
   std::size_t width() const { return width_; }
   Entries group(std::size_t g) const { return {data_.get() + g * n_entries_ * width_, width_}; }

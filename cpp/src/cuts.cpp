@@ -113,7 +113,7 @@ class CountLog {
 
 struct Interval {
   Interval(std::span<const Share> shares, std::size_t n_labels, const CountLog& n_log_n)
-      : counts(n_labels) {
+      : shares(shares), counts(n_labels) {
     for (const Share& share : shares) counts[share.label] += share.weight;
     for (const double count : counts) {
       weight += count;
@@ -123,16 +123,17 @@ struct Interval {
     cost += n_log_n(weight);
   }
 
+  std::span<const Share> shares;
   std::vector<double> counts;
   double weight = 0, n_classes = 0;
   double cost = 0;  // The weight times the entropy of the labels.
 };
 
-// How many shares lie below the best cut, or 0 if it does not shorten the description.
-std::size_t split(std::span<const Share> shares, std::size_t n_labels, const CountLog& n_log_n,
-                  double* costs) {
-  const Interval all(shares, n_labels, n_log_n);
-  if (all.n_classes < 2) return 0;
+// The two sides of the best cut, or nothing if it does not shorten the description.
+std::vector<Interval> split(const Interval& all, const CountLog& n_log_n, double* costs) {
+  const auto shares = all.shares;
+  const std::size_t n_labels = all.counts.size();
+  if (all.n_classes < 2) return {};
   std::vector<double> left(n_labels), terms(n_labels);
   std::ranges::transform(all.counts, terms.begin(), std::cref(n_log_n));
   double below = 0, sum = std::reduce(terms.begin(), terms.end()), least = INFINITY;
@@ -146,7 +147,7 @@ std::size_t split(std::span<const Share> shares, std::size_t n_labels, const Cou
     costs[i] = end ? n_log_n(below) + n_log_n(all.weight - below) - sum : INFINITY;
     least = std::min(least, costs[i]);
   }
-  if (!(least < INFINITY)) return 0;
+  if (!(least < INFINITY)) return {};
   constexpr double kTie = 1e-11;  // Within this for each row, the first cut wins.
   const auto is_best = [&](double cost) { return cost <= least + kTie * all.weight; };
   const std::size_t count = std::find_if(costs, costs + shares.size(), is_best) - costs + 1;
@@ -158,7 +159,8 @@ std::size_t split(std::span<const Share> shares, std::size_t n_labels, const Cou
   const double price = std::log(std::max(all.weight - 1, 1.0)) + k * std::log(3.0) +
                        std::log1p(-2 * std::pow(3.0, -k)) -
                        (naming(all) - naming(low) - naming(high));
-  return gain > std::max(price, kTie * all.weight) ? count : 0;
+  if (gain > std::max(price, kTie * all.weight)) return {low, high};
+  return {};
 }
 
 std::vector<double> column_cuts(const Rows& rows, std::size_t column, Labels labels,
@@ -184,16 +186,15 @@ std::vector<double> column_cuts(const Rows& rows, std::size_t column, Labels lab
 
   double* costs = scratch.take<double>(shares.size());
   std::vector<double> cuts;
-  for (std::vector<std::span<const Share>> open = {shares}; !open.empty();) {
+  for (std::vector open = {Interval(shares, labels.count, n_log_n)}; !open.empty();) {
     check_cancelled();
-    const auto interval = open.back();
+    const auto sides = split(open.back(), n_log_n, costs);
     open.pop_back();
-    const std::size_t count = split(interval, labels.count, n_log_n, costs);
-    if (count == 0) continue;
-    const std::size_t end = interval[count - 1].end;
+    if (sides.empty()) continue;
+    const std::size_t end = sides[0].shares.back().end;
     const double low = value_of(cells[end - 1].key), high = value_of(cells[end].key);
     cuts.push_back(low / 2 + high / 2 < high ? low / 2 + high / 2 : low);
-    open.insert(open.end(), {interval.first(count), interval.subspan(count)});
+    open.insert(open.end(), sides.begin(), sides.end());
   }
   std::ranges::sort(cuts);
   return cuts;

@@ -19,7 +19,7 @@ Term::Term(const TermSource& source, Reads reads)
   const auto is_readable = [&](std::int32_t j) {
     return (source.schema.codings[j].kind == Coding::number) == (reads == Reads::numbers);
   };
-  auto sorted_columns = columns;
+  auto sorted_columns = ascends(columns) ? std::vector<std::int32_t>() : columns;
   std::ranges::sort(sorted_columns);
   const Fields& fields = source.fields;
   fields.require(ascends(sorted_columns), "columns", "repeats a column");

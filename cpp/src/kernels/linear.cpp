@@ -21,9 +21,10 @@ BAYESRULE_INLINE void for_each_group(std::size_t n, Body body) {
   }
 }
 
-template <bool kCentred>
+// With `width`, the weights of one column lie together.
+template <bool kCentred, bool kByColumn = false>
 void affine_as(Selection x, const double* centre, const double* weights, const double* offsets,
-               Panel out) {
+               Panel out, std::size_t width) {
   for_each_block(out.width, [&](auto vectors, std::size_t row) {
     for_each_group(out.count, [&](auto outputs, std::size_t k) {
       constexpr std::size_t V = decltype(vectors)::value, N = outputs.value;
@@ -38,7 +39,7 @@ void affine_as(Selection x, const double* centre, const double* weights, const d
           if constexpr (kCentred) cell[v] -= centre[j];
         });
         unrolled<N>([&](std::size_t n) {
-          const Vec weight = splat(weights[(k + n) * x.count + j]);
+          const Vec weight = splat(weights[kByColumn ? j * width + k + n : (k + n) * x.count + j]);
           unrolled<V>([&](std::size_t v) { total[n][v] = fma(weight, cell[v], total[n][v]); });
         });
       }
@@ -51,7 +52,12 @@ void affine_as(Selection x, const double* centre, const double* weights, const d
 
 void affine(Selection x, const double* centre, const double* weights, const double* offsets,
             Panel out) {
-  (centre ? affine_as<true> : affine_as<false>)(x, centre, weights, offsets, out);
+  (centre ? affine_as<true> : affine_as<false>)(x, centre, weights, offsets, out, 0);
+}
+
+void affine_by_column(Selection x, const double* weights, std::size_t width, const double* offsets,
+                      Panel out) {
+  affine_as<false, true>(x, nullptr, weights, offsets, out, width);
 }
 
 template <class Map>
@@ -103,7 +109,7 @@ bool add_by_label(Panel x, const std::int32_t* labels, const double* weights, st
   return sum(least) == 0;
 }
 
-constexpr LinearKernels kTable = {affine, features, gaps, add_by_label};
+constexpr LinearKernels kTable = {affine, affine_by_column, features, gaps, add_by_label};
 
 }  // namespace
 

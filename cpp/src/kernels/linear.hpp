@@ -11,6 +11,10 @@ struct LinearKernels {
   void (*affine)(Selection x, const double* centre, const double* weights, const double* offsets,
                  Panel out);
 
+  // The same with no centre, where `weights` is x.count by `width` in C order.
+  void (*affine_by_column)(Selection x, const double* weights, std::size_t width,
+                           const double* offsets, Panel out);
+
   // out[j] = x[j], or whether it exceeds `threshold` if that is not null; 0 where x[j] is NaN.
   void (*features)(Selection x, const double* threshold, Panel out);
 

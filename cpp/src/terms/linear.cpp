@@ -17,44 +17,61 @@ class LinearTerm final : public Term {
  public:
   explicit LinearTerm(const TermSource& source)
       : Term(source, Reads::numbers),
-        weights_(source.fields.reals("weights", {classes.size(), columns.size()})),
-        offsets_(classes.size()),
-        lines_(columns.size()),
+        weights_(read_table(source.fields, "weights")),
+        offsets_(weights_.pitch()),
         is_whole_(columns.size() == source.schema.codings.size() &&
                   std::ranges::is_sorted(columns)) {
     const Fields& fields = source.fields;
-    const std::size_t d = columns.size();
-    std::iota(lines_.begin(), lines_.end(), 0);
     if (fields.has("threshold")) threshold_ = fields.real("threshold");
-    if (fields.has("constants")) constants_ = fields.reals("constants", {classes.size(), d});
-    for (std::size_t k = 0; k < classes.size() && !constants_.empty(); ++k) {
-      offsets_[k] = std::accumulate(&constants_[k * d], &constants_[k * d] + d, 0.0);
+    if (!fields.has("constants")) return;
+    constants_ = read_table(fields, "constants");
+    for (std::size_t g = 0, width = constants_->width(); g < constants_->n_groups(); ++g) {
+      const double* entry = constants_->group(g).data;
+      for (std::size_t j = 0; j < columns.size(); ++j, entry += width) {
+        for (std::size_t lane = 0; lane < width; ++lane) offsets_[g * width + lane] += entry[lane];
+      }
     }
-    by_column_ = ClassTable(d, classes.size());
-    by_column_.copy(0, d, weights_.data(), d);
   }
 
   void score(const Tile& tile, const Request&, Panel out) const override {
     tile.stored() ? score_sparse(tile, *tile.stored(), out) : score_dense(tile, out);
   }
 
-  double work_per_row() const override { return 2.0 * static_cast<double>(weights_.size()); }
+  double work_per_row() const override {
+    return 2.0 * static_cast<double>(classes.size() * columns.size());
+  }
 
  private:
+  ClassTable read_table(const Fields& fields, std::string_view name) const {
+    const Array& values = fields.array(name, Type::f64, {classes.size(), columns.size()});
+    ClassTable table(columns.size(), classes.size());
+    table.copy(0, columns.size(), values.data, columns.size());
+    fields.require(table.is_finite(), name, "holds NaN or a value out of range");
+    return table;
+  }
+
+  static void multiply(Selection x, const ClassTable& table, const double* offsets, Panel out) {
+    for (std::size_t g = 0, k = 0; k < out.count; ++g, k += table.width()) {
+      const Panel own = {out[k], std::min(table.width(), out.count - k), out.width, out.pitch};
+      kernels<LinearKernels>().affine_by_column(x, table.group(g).data, table.width(),
+                                                offsets ? offsets + k : nullptr, own);
+    }
+  }
+
   void score_dense(const Tile& tile, Panel out) const {
     const auto& kernel = kernels<LinearKernels>();
     const Selection x = select(tile.cells());
-    if (!threshold_ && tile.irregular().empty()) {
-      return kernel.affine(x, nullptr, weights_.data(), offsets_.data(), out);
-    }
+    if (!threshold_ && tile.irregular().empty()) return multiply(x, weights_, offsets_.data(), out);
     Scratch scratch;
-    const Selection mapped = {new_panel(scratch, x.count, tile.n_rows()), lines_.data(), x.count};
+    auto* lines = scratch.take<std::int32_t>(x.count);
+    std::iota(lines, lines + x.count, 0);
+    const Selection mapped = {new_panel(scratch, x.count, tile.n_rows()), lines, x.count};
     kernel.features(x, threshold_ ? &*threshold_ : nullptr, mapped.panel);
-    kernel.affine(mapped, nullptr, weights_.data(), offsets_.data(), out);
-    if (constants_.empty() || tile.irregular().empty()) return;
+    multiply(mapped, weights_, offsets_.data(), out);
+    if (!constants_ || tile.irregular().empty()) return;
     const Panel unearned = new_panel(scratch, out.count, tile.n_rows());
     kernel.gaps(x, mapped.panel);
-    kernel.affine(mapped, nullptr, constants_.data(), nullptr, unearned);
+    multiply(mapped, *constants_, nullptr, unearned);
     for (std::size_t k = 0; k < out.count; ++k) {
       for (const std::size_t row : tile.irregular()) out[k][row] -= unearned[k][row];
     }
@@ -65,30 +82,29 @@ class LinearTerm final : public Term {
     Scratch scratch;
     const double* values = cells.values();
     if (threshold_ || !tile.irregular().empty()) values = cells.features(threshold_, scratch);
-    double* sums = scratch.take<double>(by_column_.results_size(out.width));
-    std::fill(sums + tile.n_rows() * by_column_.pitch(), sums + out.width * by_column_.pitch(), 0);
-    for (std::size_t g = 0; g < by_column_.n_groups(); ++g) {
-      kernels<LookupKernels>().sparse_sum(by_column_.group(g), cells.starts(), cells.columns(),
-                                          values, tile.n_rows(), by_column_.results(sums, g));
+    double* sums = scratch.take<double>(weights_.results_size(out.width));
+    std::fill(sums + tile.n_rows() * weights_.pitch(), sums + out.width * weights_.pitch(), 0);
+    for (std::size_t g = 0; g < weights_.n_groups(); ++g) {
+      kernels<LookupKernels>().sparse_sum(weights_.group(g), cells.starts(), cells.columns(),
+                                          values, tile.n_rows(), weights_.results(sums, g));
     }
-    by_column_.write(sums, out);
-    for (std::size_t k = 0; k < out.count && !constants_.empty(); ++k) {
+    weights_.write(sums, out);
+    for (std::size_t k = 0; k < out.count && constants_; ++k) {
       for (std::size_t row = 0; row < out.width; ++row) out[k][row] += offsets_[k];
       for (const std::size_t row : tile.irregular()) {
         for (std::size_t i = cells.starts()[row]; i < cells.starts()[row + 1]; ++i) {
           if (!std::isnan(cells.values()[i])) continue;
-          out[k][row] -= constants_[k * columns.size() + cells.columns()[i]];
+          out[k][row] -= constants_->at(cells.columns()[i], k);
         }
       }
     }
   }
 
-  std::vector<double> weights_, constants_;  // classes by columns
-  std::vector<double> offsets_;              // The sums of the constants.
-  std::vector<std::int32_t> lines_;          // 0, 1, ...
-  bool is_whole_;                            // It reads every column, in order.
+  ClassTable weights_;  // An entry for each column.
+  std::optional<ClassTable> constants_;
+  std::vector<double> offsets_;  // The sums of the constants.
+  bool is_whole_;                // It reads every column, in order.
   std::optional<double> threshold_;
-  ClassTable by_column_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ from bayesrule.densities.points import TrainingPoints
 from bayesrule.densities.statistics import GaussianStatistics
 from bayesrule.kernels.counts import Families
 from bayesrule.kernels.types import Indices
-from bayesrule.model.counts import FamilyCounts, coded_columns, log_smoothed
+from bayesrule.model.counts import FamilyCounts, coded_columns
 from bayesrule.model.fitted import Batch, Fitted, Growth
 from bayesrule.model.term import Term
 from bayesrule.model.terms.table import TableTerm
@@ -140,9 +140,8 @@ class NaiveBayes(TableClassifier[NaiveStatistics], IncrementalClassifier[NaiveSt
     def _terms(self, fitted: Fitted[NaiveStatistics]) -> Sequence[Term]:
         statistics, terms = fitted.statistics, list[Term]()
         if len(columns := coded_columns(fitted.schema)):
-            tables = [each for each in statistics.counts.tables() if each.size]
-            logs = [log_smoothed(table, self.alpha) for table in tables]
-            terms.append(TableTerm.of([[j] for j in columns], logs))
+            each, logs = np.arange(len(columns)), statistics.counts.log_conditionals(self.alpha)
+            terms.append(TableTerm(columns, np.arange(len(fitted.classes)), each, each + 1, logs))
         if statistics.gaussians is not None:
             term = _DIAGONAL.term(statistics.gaussians, fitted.classes)
             term = replace(term, columns=statistics.gaussian_columns[term.columns])

@@ -52,6 +52,8 @@ def binned(
     schema: Schema, binnings: Sequence[Binning], table: Table, targets: Targets, threads: int
 ) -> Schema:
     """The schema with cuts. A constant or empty column gets none, unless they are given."""
+    if all(each is None for each in binnings):
+        return schema
     cuts = [each if isinstance(each, np.ndarray) else None for each in binnings]
     learned = [j for j, each in enumerate(binnings) if is_learned(each)]
     cells = {j: as_numbers(table.column(j), table.name(j)) for j in learned}

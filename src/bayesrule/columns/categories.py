@@ -4,7 +4,7 @@ from itertools import count, repeat
 
 import numpy as np
 
-from bayesrule.columns.column import Column, Dictionary, as_text
+from bayesrule.columns.column import Column, Dictionary, texts_of
 from bayesrule.kernels.distinct import distinct_integers, number_items
 from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Array, Floats, Indices
@@ -90,7 +90,7 @@ def _comparable(first: Array, second: Array) -> tuple[Array, Array]:
 
 
 def _texts(values: Array, others: Array) -> Array:
-    texts = [as_text(value) for value in values.tolist()]
+    texts = texts_of(values)
     if values.dtype == bool:  # CSV readers take True, TRUE and true alike.
         spellings = {text.capitalize(): text for text in others.tolist()}
         texts = [text if text in others else spellings.get(text, text) for text in texts]

@@ -90,6 +90,11 @@ def as_text(value: Any) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
+def texts_of(values: Array) -> list[str]:
+    """:func:`as_text` of each of some categories."""
+    return [*map(as_text if values.dtype.kind in "fS" else str, values.tolist())]
+
+
 def unreadable(what: object) -> TypeError:
     return TypeError(f"each cell of the argument must be a string or a real number ({what})")
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count, repeat, starmap
+from itertools import chain, compress, count, repeat, starmap
 from operator import is_not
 from typing import Any
 
@@ -17,7 +17,7 @@ from bayesrule.columns.categories import (
     text_index,
     union,
 )
-from bayesrule.columns.column import PLAIN_DTYPES, Column, Dictionary, as_text
+from bayesrule.columns.column import PLAIN_DTYPES, Column, Dictionary, texts_of
 from bayesrule.columns.table import Table, read_table
 from bayesrule.kernels.distinct import LIMIT, LOWEST, distinct_integers
 from bayesrule.kernels.fields import text_fields
@@ -41,33 +41,35 @@ class Schema:
     levels: Indices = field(init=False, repr=False)  # Categories or bins; 0 for a number.
     # The columns that are not numbers. Loops run over these, so that wide numeric data is cheap.
     coded: list[int] = field(init=False, repr=False)
-    # For each column, how the kernels turn its integers into codes, where they can.
-    _recodings: tuple[Recoding | None, ...] = field(init=False, repr=False)
+    # For each categorical column, how the kernels turn its integers into codes, where they can.
+    _recodings: dict[int, Recoding | None] = field(init=False, repr=False)
     _indices: dict[int, dict[str, int]] = field(init=False, repr=False)
     _reads_matrices: bool = field(init=False, repr=False)
     _matrix_recodings: Any = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        n, categorical = len(self.categories), _present(self.categories)
-        coded = sorted(categorical + _present(self.cuts))
-        codings, levels = [Coding()] * n, np.zeros(n, np.int64)
-        recodings: list[Recoding | None] = [Recoding()] * n
-        for j in coded:
-            codings[j] = _coding(self.categories[j], self.cuts[j])
-            levels[j], recodings[j] = codings[j].levels, _integer_recoding(self.categories[j])
+        n = len(self.categories)
+        # No column has both, so one tuple that serves for the two holds only None.
+        categorical = [] if self.categories is self.cuts else _present(self.categories)
+        coded = [] if self.categories is self.cuts else sorted(categorical + _present(self.cuts))
+        codings = {j: _coding(self.categories[j], self.cuts[j]) for j in coded}
+        recodings = {j: _integer_recoding(self.categories[j]) for j in categorical}
+        levels = np.zeros(n, np.int64)
+        levels[coded] = [coding.levels for coding in codings.values()]
         vars(self).update(
-            codings=tuple(codings),
+            codings=_spread(codings, n, Coding()),
             levels=levels,
             coded=coded,
-            _recodings=tuple(recodings),
+            _recodings=recodings,
             _indices={j: text_index(self.categories[j]) for j in categorical},
-            _reads_matrices=all(recodings[j] is not None for j in categorical),
-            _matrix_recodings=tuple(recodings) if categorical else None,
+            _reads_matrices=None not in recodings.values(),
+            _matrix_recodings=_spread(recodings, n, Recoding()) if categorical else None,
         )
 
     @classmethod
     def of_numbers(cls, n_columns: int, names: tuple[str, ...] | None = None) -> "Schema":
-        return cls(names, (None,) * n_columns, (None,) * n_columns)
+        neither = (None,) * n_columns
+        return cls(names, neither, neither)
 
     @property
     def n_columns(self) -> int:
@@ -128,6 +130,8 @@ class Schema:
         named = self.names is not None and other.names is not None
         if self.n_columns != other.n_columns or (named and self.names != other.names):
             raise ValueError("the models differ in their columns, or in the order of them")
+        if not self.coded and not other.coded:
+            return self if self.names else other
         categories = [*self.categories]
         for j in sorted({*self.coded, *other.coded}):
             own, theirs = self.codings[j], other.codings[j]
@@ -144,20 +148,20 @@ class Schema:
         return Schema(self.names or other.names, tuple(categories), self.cuts)
 
     def to_arrays(self) -> dict[str, Array]:
-        known = [each.tolist() for j in self.coded if (each := self.categories[j]) is not None]
+        known = [texts_of(each) for j in self.coded if (each := self.categories[j]) is not None]
         cuts = [each for j in self.coded if (each := self.cuts[j]) is not None]
         kinds = np.zeros(self.n_columns, np.int64)
         kinds[self.coded] = [self.codings[j].kind for j in self.coded]
         return {
             **text_fields("names", self.names or ()),
-            **text_fields("categories", (as_text(value) for each in known for value in each)),
+            **text_fields("categories", chain.from_iterable(known)),
             "kinds": kinds,
             "levels": self.levels,
             "cuts": np.concatenate([[], *cuts]),
         }
 
     def _read(self, j: int, column: Column) -> tuple[Array, Recoding]:
-        categories, recoding = self.categories[j], self._recodings[j]
+        categories, recoding = self.categories[j], self._recodings.get(j)
         if categories is None:
             return as_numbers(column, self.name(j)), Recoding()
         if recoding is not None and not isinstance(column, Dictionary):
@@ -265,6 +269,10 @@ def require_finite(
 
 def _present(items: Sequence[object]) -> list[int]:
     return [*compress(count(), map(is_not, items, repeat(None)))]
+
+
+def _spread(items: dict[int, Any], n: int, default: Any) -> tuple[Any, ...]:
+    return tuple(map(items.get, range(n), repeat(default))) if items else (default,) * n
 
 
 def _coding(categories: Array | None, cuts: Floats | None) -> Coding:

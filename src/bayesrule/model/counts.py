@@ -20,13 +20,46 @@ def smoothed(counts: Floats, alpha: float) -> Floats:
 
     They are uniform where there is nothing to go on.
     """
-    padded = counts + np.where(counts.any(axis=-1, keepdims=True), alpha, 1.0)
-    return np.asarray(padded / padded.sum(axis=-1, keepdims=True))
+    totals = counts.sum(axis=-1, keepdims=True)
+    added = _pseudo_counts(totals, alpha)
+    probabilities: Floats = counts + added
+    probabilities /= totals + added * counts.shape[-1]
+    return probabilities
 
 
 def log_smoothed(counts: Floats, alpha: float) -> Floats:
+    return _log(smoothed(counts, alpha))
+
+
+def _pseudo_counts(totals: Floats, alpha: float) -> Floats | float:
+    return float(alpha) if alpha > 0 else np.asarray(totals == 0, np.float64)
+
+
+def _log(probabilities: Floats) -> Floats:
+    """In place."""
     with np.errstate(divide="ignore"):
-        return np.asarray(np.log(smoothed(counts, alpha)))
+        return np.log(probabilities, out=probabilities)
+
+
+def _run_sums(counts: Floats, lengths: Indices) -> Floats:
+    """Sums over consecutive runs of the last axis."""
+    starts = np.cumsum(lengths) - lengths
+    if lengths.all():
+        return np.add.reduceat(counts, starts, -1)
+    sums = np.zeros((*counts.shape[:-1], len(lengths)))
+    sums[..., lengths > 0] = np.add.reduceat(counts, starts[lengths > 0], -1)
+    return sums
+
+
+def _smoothed_runs(
+    counts: Floats, lengths: Indices, alpha: float, out: Floats | None = None
+) -> Floats:
+    """:func:`smoothed` over consecutive runs of the last axis."""
+    totals = _run_sums(counts, lengths)
+    added = _pseudo_counts(totals, alpha)
+    out = np.add(counts, added if alpha > 0 else np.repeat(added, lengths, -1), out=out)
+    out /= (totals + added * lengths).repeat(lengths, -1)
+    return out
 
 
 def coded_columns(schema: Schema) -> Indices:
@@ -98,6 +131,12 @@ class FamilyCounts(_Counts):
         """For each family, a view of classes by its columns' levels."""
         return self.families.split(self.table, self.levels, (self.n_classes,))
 
+    def log_conditionals(self, alpha: float) -> Floats:
+        """log P(a family's last column | the class and its others), laid out as ``table`` is."""
+        last = self.levels[self.families.members[self.families.ends - 1]]
+        n_runs = self.n_classes * np.array(self.families.sizes(self.levels)) // np.maximum(last, 1)
+        return _log(_smoothed_runs(self.table, last.repeat(n_runs), alpha))
+
     def grown(self, growth: Growth) -> "FamilyCounts":
         levels, places = growth.schema.levels, _value_places(growth, self.levels)
         require_family_memory(self.families, growth.n_classes, growth.schema)
@@ -166,7 +205,7 @@ class PairCounts(_Counts):
 
     def naive(self, alpha: float) -> Floats:
         """P(x_j | k) for each value of each column, of shape (K, S)."""
-        return self._smoothed_by_column(self.singles(), alpha)
+        return _smoothed_runs(self.singles(), self.levels, alpha)
 
     def conditionals(self, alpha: float) -> Floats:
         """P(b | k, a) at [k, a, b], for values a and b of different columns."""
@@ -174,7 +213,8 @@ class PairCounts(_Counts):
         rows, out = (each.reshape(-1, self.table.shape[2]) for each in (self.table, probabilities))
         step = 2**15 // rows.shape[1] + 1  # So many stay in the cache.
         for first in range(0, len(rows), step):
-            self._smoothed_by_column(rows[first : first + step], alpha, out[first : first + step])
+            some = slice(first, first + step)
+            _smoothed_runs(rows[some], self.levels, alpha, out[some])
         return probabilities
 
     def class_information(self) -> Floats:
@@ -203,18 +243,4 @@ class PairCounts(_Counts):
 
     def _by_column(self, by_value: Floats) -> Floats:
         """Sums over each column's values, along the last axis."""
-        sums, coded = np.zeros((*by_value.shape[:-1], len(self.levels))), self.levels > 0
-        starts = (np.cumsum(self.levels) - self.levels)[coded]
-        sums[..., slice(None) if coded.all() else coded] = np.add.reduceat(by_value, starts, -1)
-        return sums
-
-    def _smoothed_by_column(
-        self, counts: Floats, alpha: float, out: Floats | None = None
-    ) -> Floats:
-        """:func:`smoothed` over each column's values, along the last axis."""
-        known = self._by_column(counts)
-        added = alpha if alpha > 0 else (known == 0) * 1.0
-        totals = (known + added * self.levels).repeat(self.levels, axis=-1)
-        out = np.add(counts, alpha if alpha > 0 else np.repeat(added, self.levels, -1), out=out)
-        out /= totals
-        return out
+        return _run_sums(by_value, self.levels)
