@@ -107,10 +107,17 @@ def test_a_host_reports_a_file_that_has_no_model_yet(hosts, program, tmp_path):
 
 
 def test_a_cython_loop_needs_no_header_or_library(tmp_path, monkeypatch):
-    shutil.copy(EXAMPLES / "row_loop.pyx", tmp_path)
+    # Taking each function's address makes Cython import it, and check its signature.
+    header = (ROOT / "cpp" / "include" / "bayesrule" / "bayesrule.h").read_text()
+    functions = sorted(set(re.findall(r"(bayesrule_\w+)\(", header)))
+    addresses = ", ".join(f"<size_t>{function}" for function in functions)
+    source = (EXAMPLES / "row_loop.pyx").read_text() + f"addresses = {{{addresses}}}\n"
+    (tmp_path / "row_loop.pyx").write_text(source)
     monkeypatch.setenv("CFLAGS", "-O0 -g0")
     run("cythonize", "--inplace", "row_loop.pyx", cwd=tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    assert len(import_module("row_loop").addresses - {0}) == len(functions)
+
     posteriors = import_module("row_loop").posteriors
     for name in NAMES:
         _, expected, _ = expected_of(name)
@@ -118,17 +125,6 @@ def test_a_cython_loop_needs_no_header_or_library(tmp_path, monkeypatch):
         assert np.array_equal(found, expected["posteriors"]), name
     with pytest.raises(ValueError, match="row 0 cannot be scored"):
         posteriors(FOLDER / "qda.npz", np.full((1, 3), np.inf))
-
-
-def test_cython_can_import_every_c_function(tmp_path, monkeypatch):
-    header = (ROOT / "cpp" / "include" / "bayesrule" / "bayesrule.h").read_text()
-    names = sorted(set(re.findall(r"(bayesrule_\w+)\(", header)))
-    addresses = ", ".join(f"<size_t>{name}" for name in names)
-    (tmp_path / "every.pyx").write_text(f"from bayesrule.capi cimport *\nfound = {{{addresses}}}\n")
-    monkeypatch.setenv("CFLAGS", "-O0 -g0")
-    run("cythonize", "--inplace", "every.pyx", cwd=tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    assert len(import_module("every").found - {0}) == len(names)
 
 
 def test_add_subdirectory_gives_the_target_and_nothing_else(tmp_path):

@@ -1,10 +1,11 @@
 """What save writes, load gives back."""
 
 import errno
+import multiprocessing
 import os
 import pickle
+import signal
 import stat
-import subprocess
 import sys
 
 import numpy as np
@@ -20,6 +21,7 @@ from bayesrule.model import records
 from bayesrule.model.checks.fields import Fields
 from bayesrule.model.tree import TreeReader, TreeWriter
 
+SAVING_FAMILIES = [family for family in all_families() if hasattr(family.prototype, "save")]
 FRAME, Y = table(90, seed=2)
 X = FRAME[["a", "b", "c"]].to_numpy()
 
@@ -76,7 +78,7 @@ def test_every_class_that_a_file_can_name_is_in_a_committed_file():
     assert [name for name in records._CLASSES if f'"name":"{name}"' not in trees] == []
 
 
-@pytest.mark.parametrize("family", all_families(), ids=lambda family: family.name)
+@pytest.mark.parametrize("family", SAVING_FAMILIES, ids=lambda family: family.name)
 def test_a_loaded_model_is_the_same_to_the_bit(family, either_backend, path):
     rows = family.prepare(X)
     estimator = family.make().fit(rows, Y)
@@ -181,27 +183,32 @@ def test_what_cannot_be_saved_leaves_the_old_file(path):
     assert path.read_bytes() == b"old"
 
 
+def save_under_a_size_limit(estimator, path, on_excess):
+    import resource
+
+    signal.signal(signal.SIGXFSZ, on_excess)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+    try:
+        estimator.save(path)
+    except OSError as error:
+        os._exit(error.errno)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and signals")
-@pytest.mark.parametrize("fate", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
-def test_a_write_that_stops_halfway_leaves_the_old_file(fate, path):
+@pytest.mark.parametrize("killed", [False, True], ids=["full disk", "killed"])
+def test_a_write_that_stops_halfway_leaves_the_old_file(killed, path):
     path.write_bytes(b"old")
-    script = f"""
-import resource, signal, sys, bayesrule as br
-model = br.load(sys.argv[1])
-signal.signal(signal.SIGXFSZ, signal.{fate})
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
-model.save(sys.argv[2])
-"""
-    command = [sys.executable, "-B", "-c", script, FOLDER / "qda.npz", path]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    arguments = br.load(FOLDER / "qda.npz"), path, signal.SIG_DFL if killed else signal.SIG_IGN
+    child = multiprocessing.get_context("fork").Process(
+        None, save_under_a_size_limit, args=arguments
+    )
+    child.start()
+    child.join()
+    assert child.exitcode == (-signal.SIGXFSZ if killed else errno.EFBIG)
     assert path.read_bytes() == b"old"
-    if fate == "SIG_IGN":
-        assert os.strerror(errno.EFBIG) in result.stderr
+    if not killed or has_unnamed_files(path.parent):
         assert os.listdir(path.parent) == ["model"]
-    else:
-        assert result.returncode < 0
-        assert os.listdir(path.parent) == ["model"] or not has_unnamed_files(path.parent)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX links and modes")

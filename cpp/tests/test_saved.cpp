@@ -1,4 +1,6 @@
 // The committed model files give the outputs that Python gave when it saved them.
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <thread>
 

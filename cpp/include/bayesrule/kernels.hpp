@@ -7,5 +7,6 @@
 #include "bayesrule/error.hpp"
 #include "bayesrule/gaussians.hpp"
 #include "bayesrule/mixtures.hpp"
+#include "bayesrule/neighbours.hpp"
 #include "bayesrule/networks.hpp"
 #include "bayesrule/totals.hpp"

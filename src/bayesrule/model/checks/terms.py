@@ -74,6 +74,9 @@ def _table(term: TermSource) -> None:
 def _elimination(term: TermSource) -> None:
     fields = term.fields
     _table(term)
+    families = np.split(fields.array("members"), fields.array("member_ends"))[:-1]
+    is_distinct = all(len(set(family.tolist())) == len(family) for family in families)
+    fields.require(is_distinct, "members", "repeats a column in one table")
     fields.indices("n_conditional", (), len(fields.array("member_ends")) + 1)
     order = fields.indices("order", (term.d,), term.d)
     fields.require(len(np.unique(order)) == term.d, "order", "must have each column once")
