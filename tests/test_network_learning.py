@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -228,6 +229,13 @@ def test_em_is_unbiased_where_counting_known_cells_is_not():
     assert network.structure_score(X) == pytest.approx(
         network.score_samples(X).sum() - penalty, abs=0.5
     )
+
+
+@pytest.mark.parametrize("scale", [1, 1e6])
+def test_counted_rows_with_gaps_gain_no_edges_from_the_filling(scale):
+    distinct = np.array([*product([0, 1, np.nan], repeat=4)])
+    network = br.BayesianNetwork().fit(distinct, sample_weight=np.full(81, 200 * scale))
+    assert network.edges_ == []
 
 
 def test_structure_is_recovered_through_gaps():

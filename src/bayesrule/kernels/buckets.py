@@ -56,7 +56,8 @@ def read_table(table: Table, logs: Floats, codes: Indices, observed: Array) -> F
     known = [i for i, v in enumerate(table.scope) if observed[v]]
     free = sorted((v, i) for i, v in enumerate(table.scope) if not observed[v])
     cells = table.cells.transpose(*(i for _, i in free), -1, *known)
-    cells = cells[..., *(codes[:, table.scope[i]] for i in known)] if known else cells[..., None]
+    states: list[Indices | None] = [codes[:, table.scope[i]] for i in known]
+    cells = cells[(..., *(states or [None]))]
     return Factor(tuple(v for v, _ in free), logs[cells], cells)
 
 

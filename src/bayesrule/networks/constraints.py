@@ -33,7 +33,7 @@ class Constraints(NamedTuple):
             raise ValueError(
                 f"the edge {names[parent]!r} -> {names[child]!r} is both required and forbidden"
             )
-        for child in np.flatnonzero(must.sum(axis=0) > limit):
+        for child in np.flatnonzero(must.sum(axis=0) > limit).tolist():
             raise ValueError(
                 f"{names[child]!r} has {must[:, child].sum()} required parents, but max_parents "
                 f"is {limit}"

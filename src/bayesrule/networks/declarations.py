@@ -83,7 +83,7 @@ class Declarations:
         """Rows that miss 1 by rounding are scaled to it."""
         if not (fine := _sums_to_one(table)).all():
             row = np.unravel_index(fine.argmin(), fine.shape)
-            pairs = (f"{p} = {self.states[p][i]}" for p, i in zip(parents, row, strict=True))
+            pairs = (f"{p} = {self.states[p][int(i)]}" for p, i in zip(parents, row, strict=True))
             given = f" given {', '.join(pairs)}" if parents else ""
             raise self.error(
                 line if row_lines is None else row_lines[row],

@@ -44,7 +44,7 @@ def sampled_posteriors(
         codes[:, findings.nodes] = block.codes[:, : len(findings.nodes)]
         out[block.rows] = estimate_posteriors(joint, codes, target, method, n_samples, random)
     problem = f"is impossible, or too rare for any of n_samples={n_samples} to agree with it"
-    _require_possible(out.any(axis=1), findings, problem)
+    _require_possible(out.sum(axis=1) > 0, findings, problem)
     return np.asarray(out / out.sum(axis=1, keepdims=True))
 
 

@@ -1,7 +1,7 @@
 """A network's structure and tables from rows, which may have gaps."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,11 +10,11 @@ import numpy as np
 from bayesrule.columns.schema import Schema
 from bayesrule.kernels.counts import CodedRows, Families, code_rows
 from bayesrule.kernels.elimination import expected_counts
-from bayesrule.kernels.rows import Coding, Kind, Rows, blocks
+from bayesrule.kernels.rows import Rows, blocks
 from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.counts import require_family_memory, smoothed
 from bayesrule.model.progress import reporter
-from bayesrule.networks.constraints import Constraints
+from bayesrule.networks.constraints import Constraints, parents_in
 from bayesrule.networks.exact_search import exact_search
 from bayesrule.networks.graph import Parents, edges_of, parents_from
 from bayesrule.networks.joint import JointTables
@@ -27,6 +27,7 @@ SEARCHES = ("tabu", "hill-climbing", "chow-liu", "exact")
 
 # Of structural EM: the searches, and the Gibbs sweeps before each but the first.
 _ROUNDS, _SWEEPS = 4, 4
+_MOST_PARTICLES = 2**20
 
 
 class Search(NamedTuple):
@@ -72,13 +73,13 @@ class Evidence:
 
     @cached_property
     def has_gaps(self) -> bool:
-        counts = self.count(self.coded, ((),) * len(self.levels))
+        counts = self.count(((),) * len(self.levels))
         return any(own.size and own.sum() < self.total * (1 - 1e-11) for own in counts)
 
-    def count(self, coded: CodedRows, parents: Parents) -> list[Floats]:
+    def count(self, parents: Parents) -> list[Floats]:
         families = Families.of((*own, child) for child, own in enumerate(parents))
         require_family_memory(families, 1, self.schema)
-        return families.split(coded.count(families, self.threads), self.levels)
+        return families.split(self.coded.count(families, self.threads), self.levels)
 
 
 def learn_tables(
@@ -90,7 +91,7 @@ def learn_tables(
     report: Callable[[str], None],
 ) -> TableEstimate:
     """Smoothed counts, by EM where rows have gaps."""
-    counts = data.count(data.coded, parents)
+    counts = data.count(parents)
     if not data.has_gaps:
         return TableEstimate.exact(_smoothed(parents, counts, alpha))
     joint, history = _smoothed(parents, counts, alpha or 1), list[float]()  # A zero would stay.
@@ -111,44 +112,27 @@ def learn_tables(
 
 def learn_structure(data: Evidence, search: Search) -> Parents:
     """Scores compare only on the same rows, so gaps are filled by stochastic structural EM."""
-    # A column with one value says nothing of the others.
-    required = search.constraints.required
-    nodes = np.flatnonzero((data.levels > 1) | required.any(axis=0) | required.any(axis=1)).tolist()
-    if len(nodes) < 2 or data.total == 0:
-        return parents_from(np.argwhere(required).tolist(), len(data.levels))
-    search = search._replace(constraints=search.constraints.among(nodes))
-
-    def find(rows: Rows, codings: Sequence[Coding], method: str) -> Parents:
-        coded = data.coded
-        if rows is not data.rows or len(nodes) < len(codings):
-            own = [codings[j] for j in nodes]
-            coded = code_rows(rows.select(nodes), own, data.weights, data.threads)
-        criterion = 0 if method == "chow-liu" else search.criterion
-        scores = Scores(coded, data.levels[nodes], data.total, criterion, data.threads)
-        edges = edges_of(_search(scores, search._replace(method=method)))
-        return parents_from(((nodes[i], nodes[j]) for i, j in edges), len(codings))
-
     if not data.has_gaps:
-        return find(data.rows, data.schema.codings, search.method)
-    codes = np.empty((len(data.levels), data.rows.n_rows), np.min_scalar_type(data.levels.max()))
-    for block in blocks(data.rows, data.schema.codings):
-        codes[:, block.rows] = block.codes.T
-    free, filled = codes == data.levels[:, None], Rows(codes.T)
-    codings = [Coding(Kind.CATEGORY, levels) for levels in data.levels.tolist()]
+        return _search_complete(data, search)
+    codes, weights = _particles(data)
+    free = codes == data.levels[:, None]
+    d = len(codes)
+    schema = Schema(data.schema.names, tuple(map(np.arange, data.levels)), (None,) * d)
+
+    def filled() -> Evidence:
+        return Evidence(Rows(codes.T), schema, weights, data.threads)
 
     def estimate(parents: Parents) -> JointTables:
-        coded = code_rows(filled, codings, data.weights, data.threads)
-        return _smoothed(parents, data.count(coded, parents), 0.1)
+        return _smoothed(parents, filled().count(parents), 0.1)
 
-    joint = estimate(((),) * len(codings))
+    joint = estimate(((),) * d)
     draw_forward(joint, joint.nodes, codes, search.random)
+    quick = search if search.method == "chow-liu" else search._replace(method="hill-climbing")
     for _ in range(_ROUNDS - 1):
-        parents = find(
-            filled, codings, "chow-liu" if search.method == "chow-liu" else "hill-climbing"
-        )
+        parents = _search_complete(filled(), quick)
         for _ in range(_SWEEPS):
             gibbs_sweep(estimate(parents), joint.nodes, codes, free, search.random)
-    return find(filled, codings, search.method)
+    return _search_complete(filled(), search)
 
 
 def score_structure(
@@ -171,6 +155,38 @@ def score_structure(
     return float(
         estimate.history[-1] * data.total - cost_per_parameter(criterion, data.total) * size
     )
+
+
+def _particles(data: Evidence) -> tuple[Indices, Floats | None]:
+    """Codes of nodes by particles, and the particles' weights.
+
+    A heavy row is split into particles of weight at most 1, since one draw cannot stand for many.
+    They are sorted, so neither the order of the rows nor weights in place of copies change a draw.
+    """
+    codes = np.empty((data.rows.n_rows, len(data.levels)), np.min_scalar_type(data.levels.max()))
+    for block in blocks(data.rows, data.schema.codings):
+        codes[block.rows] = block.codes
+    _, firsts, places = np.unique(codes.view(f"V{codes[0].nbytes}")[:, 0], True, True)
+    weights = np.bincount(places, data.weights)
+    most = max(_MOST_PARTICLES, 8 * int(np.count_nonzero(weights)))
+    weights = weights * min(most / data.total, 1)
+    copies = np.ceil(weights).astype(np.intp)
+    shares = np.repeat(weights / np.maximum(copies, 1), copies)
+    return codes[np.repeat(firsts, copies)].T.copy(), None if (shares == 1).all() else shares
+
+
+def _search_complete(data: Evidence, search: Search) -> Parents:
+    # A column with one value says nothing of the others.
+    required, d = search.constraints.required, len(data.levels)
+    nodes = np.flatnonzero((data.levels > 1) | required.any(axis=0) | required.any(axis=1)).tolist()
+    if len(nodes) < 2 or data.total == 0:
+        return parents_in(required)
+    if len(nodes) < d:
+        data = replace(data, rows=data.rows.select(nodes), schema=data.schema.select(nodes))
+    criterion = 0 if search.method == "chow-liu" else search.criterion
+    scores = Scores(data.coded, data.levels, data.total, criterion, data.threads)
+    found = _search(scores, search._replace(constraints=search.constraints.among(nodes)))
+    return parents_from(((nodes[i], nodes[j]) for i, j in edges_of(found)), d)
 
 
 def _search(scores: Scores, search: Search) -> Parents:

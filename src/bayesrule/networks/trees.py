@@ -23,7 +23,7 @@ def spanning_tree(information: Floats, constraints: Constraints | None = None) -
     is_free = np.count_nonzero(optional) == d * (d - 1)
     roots = np.flatnonzero(~required.any(axis=0))
     if not is_free:  # A good root has few ways in, or edges that must lead out.
-        roots = roots[np.lexsort((optional.sum(axis=0)[roots], ~required.any(axis=1)[roots]))]
+        roots = roots[np.lexsort((optional.sum(axis=0)[roots], ~required[roots].any(axis=1)))]
     trees = [_grow(weights, root) for root in roots[: 1 if is_free else _MOST_ROOTS]]
     return parents_in(max(trees, key=lambda edges: round(information[edges].sum(), 10)))
 
