@@ -23,6 +23,17 @@ def random_network(seed, n_nodes=7, most_parents=3, zeros=0.0, levels=(1, 2, 2, 
     return br.BayesianNetwork.from_tables(states, tables, parents)
 
 
+def grid(side, levels=3):
+    """Each node hangs on the ones above and to its left, so the width grows with the side."""
+    rng, cells = np.random.default_rng(0), [*np.ndindex(side, side)]
+    parents = {
+        f"{i},{j}": [f"{a},{b}" for a, b in [(i - 1, j), (i, j - 1)] if min(a, b) >= 0]
+        for i, j in cells
+    }
+    tables = {v: rng.dirichlet([1] * levels, [levels] * len(own)) for v, own in parents.items()}
+    return br.BayesianNetwork.from_tables(dict.fromkeys(parents, range(levels)), tables, parents)
+
+
 def full_joint(network):
     """An axis for each node."""
     nodes, operands = network.nodes_, []

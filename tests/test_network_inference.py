@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from enumeration import full_joint, marginal, masked, random_network, with_gaps
+from enumeration import full_joint, grid, marginal, masked, random_network, with_gaps
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
@@ -25,17 +25,6 @@ def either_or():
         },
         {"Z": ["X", "Y"], "W": ["Z"]},
     )
-
-
-def grid(side, levels=3):
-    """Each node hangs on the ones above and to its left, so the width grows with the side."""
-    rng, cells = np.random.default_rng(0), [*np.ndindex(side, side)]
-    parents = {
-        f"{i},{j}": [f"{a},{b}" for a, b in [(i - 1, j), (i, j - 1)] if min(a, b) >= 0]
-        for i, j in cells
-    }
-    tables = {v: rng.dirichlet([1] * levels, [levels] * len(own)) for v, own in parents.items()}
-    return br.BayesianNetwork.from_tables(dict.fromkeys(parents, range(levels)), tables, parents)
 
 
 def star(n_leaves, noise):

@@ -10,7 +10,15 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import all_graphs, family_score, full_joint, masked, random_network, with_gaps
+from enumeration import (
+    all_graphs,
+    family_score,
+    full_joint,
+    grid,
+    masked,
+    random_network,
+    with_gaps,
+)
 from numpy.testing import assert_allclose
 from scipy.sparse.csgraph import minimum_spanning_tree
 from sklearn.metrics import mutual_info_score
@@ -215,6 +223,18 @@ def test_em_reaches_the_fixed_point_of_enumerated_expectations(backend, alpha):
         assert_allclose(counts.sum(-1, keepdims=True) * network.cpt(node), counts, atol=1e-3)
     assert network.converged_
     assert np.diff(network.history_).min() > -1e-13
+
+
+def test_em_on_a_wide_network_samples_what_it_cannot_eliminate():
+    truth = grid(16)
+    X = pd.DataFrame(with_gaps(truth.sample(2000, 0), 0.1), columns=truth.nodes_)
+    exact = br.BayesianNetwork(truth.edges_).fit(X)
+    X.loc[2000] = [*[np.nan] * 255, 0]
+    sampled = br.BayesianNetwork(truth.edges_, max_iter=10).fit(X)
+    assert exact.converged_
+    assert not sampled.converged_
+    assert np.mean([abs(sampled.cpt(v) - exact.cpt(v)).mean() for v in truth.nodes_]) < 0.01
+    assert np.mean([abs(truth.cpt(v) - exact.cpt(v)).mean() for v in truth.nodes_]) < 0.04
 
 
 def test_em_is_unbiased_where_counting_known_cells_is_not():

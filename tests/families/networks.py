@@ -3,7 +3,9 @@ from families import Family
 from families.tables import BINNED, LEARNED_CUTS
 
 FAMILIES = [
-    Family("network", br.BayesianNetwork()),
+    Family(
+        "network", br.BayesianNetwork(), {"units": "it gives probabilities of bins, not densities"}
+    ),
     Family("spode", br.SPODE(), LEARNED_CUTS),
     Family("tan", br.TAN(), LEARNED_CUTS),
     Family("kdb", br.KDB(), BINNED),

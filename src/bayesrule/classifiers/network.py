@@ -10,9 +10,9 @@ from bayesrule.decision.rule import DecisionRule
 from bayesrule.kernels.rows import Recoding, Rows
 from bayesrule.kernels.types import Floats
 from bayesrule.model.fitted import Batch, Fitted
+from bayesrule.networks.estimation import TableEstimate
 from bayesrule.networks.inference import exact_posteriors
 from bayesrule.networks.joint import JointTables
-from bayesrule.networks.learning import Evidence, TableEstimate
 from bayesrule.networks.network import BayesianNetwork
 from bayesrule.networks.nodes import (
     node_position,
@@ -21,6 +21,7 @@ from bayesrule.networks.nodes import (
     with_class_node,
 )
 from bayesrule.networks.options import NetworkOptions
+from bayesrule.networks.training import TrainingRows
 
 
 class BayesianNetworkClassifier(NetworkOptions, StructuredClassifier[TableEstimate]):
@@ -113,7 +114,7 @@ class BayesianNetworkClassifier(NetworkOptions, StructuredClassifier[TableEstima
         recodings = [*(rows.recodings or [Recoding()] * d), Recoding()]
         labelled = Rows((*map(rows.column, range(d)), batch.labels), recodings)
         schema = with_class_node(batch.schema, batch.classes, batch.target)
-        return self._learn_network(Evidence(labelled, schema, batch.weights, batch.threads))
+        return self._learn_network(TrainingRows(labelled, schema, batch.weights, batch.threads))
 
     def _joint(self, fitted: Fitted[TableEstimate]) -> JointTables:
         return fitted.statistics.joint

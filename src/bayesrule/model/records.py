@@ -50,7 +50,7 @@ _CLASSES = {
     "Schema": "columns.schema.Schema",
     "Support": "densities.maxent_support.Support",
     "TAN": "classifiers.tan.TAN",
-    "TableEstimate": "networks.learning.TableEstimate",
+    "TableEstimate": "networks.estimation.TableEstimate",
     "TrainingPoints": "densities.points.TrainingPoints",
     "WordCounts": "classifiers.words.WordCounts",
     "terms/elimination": "model.terms.elimination.EliminationTerm",

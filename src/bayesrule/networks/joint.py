@@ -9,6 +9,7 @@ import numpy as np
 from bayesrule.kernels.counts import Families
 from bayesrule.kernels.elimination import Network
 from bayesrule.kernels.types import Floats, Indices
+from bayesrule.model.counts import smoothed
 from bayesrule.model.terms.elimination import EliminationTerm
 from bayesrule.model.terms.table import TableTerm
 from bayesrule.networks.graph import Parents, topological_order
@@ -24,6 +25,10 @@ class JointTables:
 
     parents: Parents
     tables: tuple[Floats, ...]
+
+    @classmethod
+    def of_counts(cls, parents: Parents, counts: Sequence[Floats], alpha: float) -> "JointTables":
+        return cls(parents, tuple(smoothed(own, alpha) for own in counts))
 
     @cached_property
     def levels(self) -> Indices:

@@ -70,7 +70,7 @@ class Walk:
         self.scores, self.constraints = scores, constraints
         d = scores.n_nodes
         self.edges = np.zeros((d, d), bool)
-        self._reaches = np.eye(d, dtype=bool)  # Whether a path, if only an empty one, leads there.
+        self._ancestors = np.eye(d, dtype=bool)  # A row for each node, which counts as its own.
         self._own = np.zeros(d)
         self._gains = np.zeros((d, d))  # From adding the edge, or from removing it.
         self._stale = set(range(d))
@@ -80,7 +80,7 @@ class Walk:
     def go_to(self, edges: Array) -> None:
         self._stale.update(np.flatnonzero((edges != self.edges).any(axis=0)).tolist())
         self.edges = edges.copy()
-        self._retrace(topological_order(parents_in(edges))[::-1])
+        self._retrace(topological_order(parents_in(edges)))
 
     def score(self) -> float:
         self._refresh()
@@ -90,22 +90,27 @@ class Walk:
         """Ties go to the earliest columns. A move on the edge of a tabu one must gain more than
         ``to_beat``."""
         self._refresh()
-        tolerance = self.scores.tolerance
-        toggles = np.where(self._reaches.T, -np.inf, self._gains)
-        parents, children = np.divmod(self.edges.ravel().nonzero()[0], len(self.edges))
-        # A reversal's gain takes the place of the opposite edge, which cannot be added.
-        reversals = self._gains[parents, children] + self._gains[children, parents]
-        toggles[children, parents] = np.where(
-            self._is_only_path(parents, children), reversals, -np.inf
-        )
-        for move in tabu or ():
-            for cell in (move.parent, move.child), (move.child, move.parent):
+        tolerance, gains, d = self.scores.tolerance, self._gains, len(self.edges)
+        toggles = np.where(self._ancestors, -np.inf, gains)
+        reversible = self.edges.copy()
+        for parent, child, _, _ in tabu or ():
+            for cell in (parent, child), (child, parent):
                 if toggles[cell] <= to_beat + tolerance:
                     toggles[cell] = -np.inf
-        if (top := toggles.max()) == -np.inf:
-            return None
-        i, j = divmod(int((toggles >= top - tolerance).argmax()), len(toggles))
-        return Move(j, i, True, top) if self.edges[j, i] else Move(i, j, False, top)
+            if gains[parent, child] + gains[child, parent] <= to_beat + tolerance:
+                reversible[parent, child] = reversible[child, parent] = False
+        top = toggles.max()
+
+        parents, children = np.divmod(reversible.ravel().nonzero()[0], d)
+        reversals = gains[parents, children] + gains[children, parents]
+        [better] = (reversals > top + tolerance).nonzero()
+        if len(better) and len(
+            legal := better[self._is_only_path(parents[better], children[better])]
+        ):
+            best = legal[(reversals[legal] >= reversals[legal].max() - tolerance).argmax()]
+            return Move(int(parents[best]), int(children[best]), True, reversals[best])
+        parent, child = divmod(int((toggles >= top - tolerance).argmax()), d)
+        return None if top == -np.inf else Move(parent, child, False, top)
 
     def make(self, move: Move) -> None:
         self._toggle(move.parent, move.child)
@@ -127,21 +132,21 @@ class Walk:
             self.make(Move(parent, child, random.random() < 0.5 and can_reverse, 0))
 
     def _is_only_path(self, parents: Array | list[int], children: Array | list[int]) -> Array:
-        return np.asarray((self.edges[parents] & self._reaches.T[children]).sum(axis=1) == 1)
+        return np.asarray((self.edges[parents] & self._ancestors[children]).sum(axis=1) == 1)
 
     def _toggle(self, parent: int, child: int) -> None:
         self.edges[parent, child] ^= True
         self._stale.add(child)
-        above = self._reaches[:, parent].nonzero()[0]
+        [below] = self._ancestors[:, child].nonzero()
         if self.edges[parent, child]:
-            self._reaches[above] |= self._reaches[child]
-        else:  # A node reaches fewer nodes than any of its ancestors does.
-            self._retrace(above[np.argsort(self._reaches[above].sum(axis=1))].tolist())
+            self._ancestors[below] |= self._ancestors[parent]
+        else:  # A node has fewer ancestors than any of its descendants.
+            self._retrace(below[self._ancestors[below].sum(axis=1).argsort()].tolist())
 
-    def _retrace(self, children_first: list[int]) -> None:
-        for node in children_first:
-            self._reaches[node] = np.logical_or.reduce(self._reaches[self.edges[node]])
-            self._reaches[node, node] = True
+    def _retrace(self, parents_first: list[int]) -> None:
+        for node in parents_first:
+            self._ancestors[node] = np.logical_or.reduce(self._ancestors[self.edges[:, node]])
+            self._ancestors[node, node] = True
 
     def _refresh(self) -> None:
         if not self._stale:

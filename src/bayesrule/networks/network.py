@@ -16,9 +16,9 @@ from bayesrule.model.fitted import Batch, Fitted
 from bayesrule.model.term import Term
 from bayesrule.networks import dot, graph, inference
 from bayesrule.networks.declarations import declare
+from bayesrule.networks.estimation import TableEstimate
 from bayesrule.networks.files import read_nodes, write_nodes
 from bayesrule.networks.joint import JointTables
-from bayesrule.networks.learning import Evidence, TableEstimate, score_structure
 from bayesrule.networks.nodes import (
     decoded,
     from_nodes,
@@ -32,6 +32,8 @@ from bayesrule.networks.nodes import (
 )
 from bayesrule.networks.options import NetworkOptions
 from bayesrule.networks.sampling import draw_rows
+from bayesrule.networks.structure import score_structure
+from bayesrule.networks.training import TrainingRows
 from bayesrule.parameters import require_choice, require_integer
 
 Estimates = tuple[TableEstimate, ...]  # One for each class.
@@ -173,7 +175,7 @@ class BayesianNetwork(NetworkOptions, Density[Estimates]):
         rows = schema.rows(X)
         weights = read_weights(sample_weight, rows.n_rows)
         require_no_infinity(rows, schema, weights, (), self._threads)
-        data = Evidence(rows, schema, weights, self._threads)
+        data = TrainingRows(rows, schema, weights, self._threads)
         return score_structure(data, joint.parents, self.criterion, self.max_iter, self.tol)
 
     def cpt(self, node: str | int) -> Floats:
@@ -216,7 +218,7 @@ class BayesianNetwork(NetworkOptions, Density[Estimates]):
 
     @property
     def history_(self) -> Array:
-        """EM's penalised log-likelihood per row, (n_steps,). It is empty without gaps."""
+        """EM's penalised log-likelihood per row, (n_steps,). Empty without exact EM."""
         return self._state.statistics[0].history.copy()
 
     @property
@@ -244,10 +246,10 @@ class BayesianNetwork(NetworkOptions, Density[Estimates]):
         return node_schema(table, targets, self.bins, self._threads)
 
     def _accumulate(self, batch: Batch, previous: Estimates | None) -> Estimates:
-        def of_class(k: int) -> Evidence:
+        def of_class(k: int) -> TrainingRows:
             own = slice(None) if batch.n_classes == 1 else batch.labels == k
             weights = None if batch.weights is None else batch.weights[own]
-            return Evidence(batch.rows.take(own), batch.schema, weights, batch.threads)
+            return TrainingRows(batch.rows.take(own), batch.schema, weights, batch.threads)
 
         require_no_infinity(batch.rows, batch.schema, batch.weights, (), batch.threads)
         return tuple(self._learn_network(of_class(k)) for k in range(batch.n_classes))

@@ -6,17 +6,12 @@ import numpy as np
 
 from bayesrule.model.progress import reporter
 from bayesrule.networks.constraints import Constraints
+from bayesrule.networks.estimation import TableEstimate, learn_tables
 from bayesrule.networks.graph import parents_from, topological_order
-from bayesrule.networks.learning import (
-    SEARCHES,
-    Evidence,
-    Search,
-    TableEstimate,
-    learn_structure,
-    learn_tables,
-)
 from bayesrule.networks.nodes import edge_positions, node_names
 from bayesrule.networks.scores import cost_per_parameter
+from bayesrule.networks.structure import SEARCHES, Search, learn_structure
+from bayesrule.networks.training import TrainingRows
 from bayesrule.parameters import require_choice, require_integer, require_number
 
 
@@ -44,7 +39,7 @@ class NetworkOptions:
         require_integer("max_iter", self.max_iter)
         require_number("tol", self.tol)
 
-    def _learn_network(self, data: Evidence) -> TableEstimate:
+    def _learn_network(self, data: TrainingRows) -> TableEstimate:
         names, report = node_names(data.schema), reporter(self.verbose)
         given, required, forbidden = (
             edge_positions(data.schema, getattr(self, name), name)
@@ -53,9 +48,9 @@ class NetworkOptions:
         for node in sorted({node for edge in (*given, *required) for node in edge}):
             if data.levels[node] == 0:
                 raise ValueError(f"column {names[node]!r} has no values, so it can have no edges")
+        random = np.random.default_rng(self.random_state)
         if self.edges is None:
             constraints = Constraints.of(required, forbidden, self.max_parents, names)
-            random = np.random.default_rng(self.random_state)
             search = Search(
                 self.search, self.criterion, constraints, self.n_restarts, random, report
             )
@@ -63,4 +58,4 @@ class NetworkOptions:
         else:
             parents = parents_from(given, len(names))
             topological_order(parents, names)
-        return learn_tables(data, parents, self.alpha, self.max_iter, self.tol, report)
+        return learn_tables(data, parents, self.alpha, self.max_iter, self.tol, random, report)
