@@ -77,9 +77,13 @@ void score_families(const CodedRows& rows, Families families, std::span<const do
   const std::size_t n = families.size(), n_cells = families.starts(rows.levels()).back();
   require_size("pseudo-counts", pseudo_counts.size(), n);
   require_size("size of the output", out.size(), 2 * n);
+  if (n == 0) return;
   const double work = 4.0 * n * rows.n_rows() + 200.0 * n_cells;
-  parallel_for(n, work, execution, [&](std::size_t f) {
-    score_family(rows, families[f], pseudo_counts[f], &out[2 * f]);
+  const std::size_t step = items_per_task(n, work / static_cast<double>(n), execution);
+  parallel_for((n + step - 1) / step, work, execution, [&](std::size_t task) {
+    for (std::size_t f = task * step; f < std::min(n, (task + 1) * step); ++f) {
+      score_family(rows, families[f], pseudo_counts[f], &out[2 * f]);
+    }
   });
 }
 
