@@ -40,6 +40,7 @@ class Frequencies:
         (br.Gaussian("tied"), br.GaussianClassifier("tied")),
         (br.Gaussian(estimate="bayes"), br.GaussianClassifier(estimate="bayes")),
         (br.GaussianMixture(2), br.MixtureClassifier(2)),
+        (br.Parzen("cv"), br.ParzenClassifier()),
     ],
 )
 def test_our_densities_share_what_was_found_on_all_rows(either_backend, density, same):
@@ -50,6 +51,32 @@ def test_our_densities_share_what_was_found_on_all_rows(either_backend, density,
     constant, other = clf.log_likelihood([[0, 0, 0.5], [0, 0, 0.7]])[:, 0]
     assert -np.inf < other < constant
     assert not hasattr(density, "n_features_in_")
+
+
+def test_a_network_scores_a_category_that_its_class_never_saw(either_backend):
+    X, y = pd.DataFrame({"colour": [*"rrgrgb"], "size": [*"sllssl"]}), [0, 0, 0, 1, 1, 1]
+    clf = br.BayesClassifier(br.BayesianNetwork(edges=[])).fit(X, y)
+    assert_allclose(np.exp(clf.log_likelihood(X[5:])), [[1 / 6 * 3 / 5, 2 / 6 * 2 / 5]])
+
+
+@pytest.mark.parametrize(
+    "density",
+    [
+        br.Gaussian(),
+        br.GaussianMixture(2),
+        br.MaxEntropy(),
+        br.Parzen(),
+        br.KNNDensity(),
+        br.BayesianNetwork(),
+    ],
+    ids=repr,
+)
+def test_our_densities_save(density, tmp_path):
+    X, y = two_classes()
+    clf = br.BayesClassifier(density).fit(X, y)
+    clf.save(tmp_path / "model.npz")
+    assert clf.score(X, y) > 0.7
+    assert_array_equal(br.load(tmp_path / "model.npz").predict_proba(X), clf.predict_proba(X))
 
 
 @pytest.mark.parametrize("features", [1, [np.positive]])

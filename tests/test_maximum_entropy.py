@@ -182,6 +182,19 @@ def test_samples_follow_the_density(law, support, moments):
     assert stats.kstest(drawn[:, 0], law.cdf).pvalue > 0.01
 
 
+@pytest.mark.parametrize(
+    ("support", "moments"), [(DIE, [4.5]), ((0, 6), []), ([HALF, (0, 6)], [1, 2])]
+)
+def test_given_moments_save(either_backend, support, moments, tmp_path):
+    fitted = solve(support, moments)
+    fitted.save(tmp_path / "model.npz")
+    loaded, X = br.load(tmp_path / "model.npz"), fitted.sample(20, 0)
+    assert loaded.support == support
+    assert_allclose(loaded.sample(20, 0), X, rtol=0)
+    X[::3, 0] = np.nan
+    assert_allclose(loaded.score_samples(X), fitted.score_samples(X), rtol=0)
+
+
 def test_functions_cannot_be_saved(tmp_path):
     with pytest.raises(ValueError, match="features are functions"):
         solve(HALF, [1], [np.positive]).save(tmp_path / "model.npz")

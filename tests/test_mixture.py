@@ -146,6 +146,14 @@ def test_a_wide_component_does_not_blur_narrow_ones():
     assert_allclose(fitted.covariances_.ravel(), [1, 1, 1e6], rtol=0.15)
 
 
+def test_a_given_mean_finds_a_cluster_too_rare_for_the_sample():
+    X = np.random.default_rng(0).normal(size=(200_000, 1))
+    X[:3] += 30
+    fitted = br.GaussianMixture(2, means_init=[[0], [29]]).fit(X)
+    assert_allclose(fitted.weights_[1] * len(X), 3)
+    assert_allclose(fitted.means_[1], X[:3].mean(axis=0))
+
+
 def test_everything_comes_from_the_best_restart():
     X = np.random.default_rng(0).random((300, 3))
     fits = [br.GaussianMixture(5, n_init=n).fit(X) for n in range(1, 7)]

@@ -36,6 +36,14 @@ double dense_share(const Components& components) {
   return adding / (adding + queueing);
 }
 
+// A shard ends by flushing and merging every component, so it should be long; but even a few
+// thousand rows are worth several. Unlike moments by label, the work cannot be split by group
+// instead, so the partial results may take more memory than usual.
+Shards shards_for(std::size_t n_rows, std::size_t n_components, std::size_t bytes) {
+  const std::size_t ample = 256 * std::clamp<std::size_t>(n_components, 2, 16);
+  return Shards(n_rows, std::clamp<std::size_t>(n_rows / 4, 512, ample), bytes / 8);
+}
+
 // One shard's way through the step.
 class Pass {
  public:
@@ -133,8 +141,7 @@ Expectation expect(const Rows& rows, std::span<const std::size_t> subset,
 
   // Each entry of a scatter matrix costs a sum across lanes, which longer tiles make up for.
   const std::size_t tile_rows = tile_rows_for(d + k, gaussians.diagonal ? 64 : d < 32 ? 128 : 256);
-  const Shards shards(n, tile_rows * std::clamp<std::size_t>(2 * k, 4, 32),
-                      Accumulator::bytes(k, d, scatter));
+  const Shards shards = shards_for(n, k, Accumulator::bytes(k, d, scatter));
   std::vector<Accumulator> partial(shards.count, Accumulator(k, d, scatter));
   std::vector<std::vector<double>> masses(shards.count);
   std::vector<double> log_likelihoods(shards.count);

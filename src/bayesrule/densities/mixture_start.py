@@ -16,6 +16,7 @@ from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Floats, Indices
 
 _LLOYD_STEPS = 10
+_LEAST_WEIGHT = 1e-4
 
 
 class Clustering:
@@ -83,6 +84,10 @@ class Start(NamedTuple):
 
     def over(self, mixture: Mixture) -> Mixture:
         given = {name: part for name, part in self._asdict().items() if part is not None}
+        if self.means is not None and self.weights is None:
+            # The rows about a given mean may be too rare for the sample to hold one.
+            weights = np.maximum(mixture.weights, _LEAST_WEIGHT)
+            given["weights"] = weights / weights.sum()
         return replace(mixture, **given)
 
 
