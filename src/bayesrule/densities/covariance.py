@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from bayesrule.kernels.moments import Moments, Scatter, ratio
-from bayesrule.kernels.types import Floats, Indices
+from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.model.terms.quadratic import Quadratic
 from bayesrule.parameters import require_choice
 
@@ -188,16 +188,16 @@ def _floor_matrix(moments: Moments, total_variances: Floats) -> Floats:
     return (floored if moments.is_diagonal else np.diag(floored))[None]
 
 
-def _whiteners(matrices: Floats, noise: Floats | float) -> tuple[Floats, list[bool]]:
+def _whiteners(matrices: Floats, noise: Floats | float) -> tuple[Floats, Array]:
     """The whiteners, and which matrices are regular; the others' whiteners mean nothing."""
     diagonals = variances(matrices)
     regular = diagonals > noise
     if matrices.ndim == 2:
-        return 1 / np.sqrt(np.where(regular, matrices, 1)), regular.all(axis=1).tolist()
+        return 1 / np.sqrt(np.where(regular, matrices, 1)), np.asarray(regular.all(axis=1))
     whiteners = np.empty(matrices.shape)
     for k, matrix in enumerate(matrices):
         # LAPACK sees the transpose of a C-order array, so its upper triangle is our lower one.
         factor, failed = dpotrf(matrix.T, lower=False, clean=True)
         whiteners[k] = np.nan if failed else dtrtri(factor, lower=False, overwrite_c=True)[0].T
     regular &= variances(whiteners) * np.sqrt(_SINGULAR * np.abs(diagonals)) <= 1
-    return whiteners, regular.all(axis=1).tolist()
+    return whiteners, np.asarray(regular.all(axis=1))
