@@ -1,0 +1,96 @@
+"""``evaluate``."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import bayesrule as br
+from bayesrule.cli import cells, reports
+from bayesrule.cli.console import counted, listed, note
+from bayesrule.cli.formats.writers import require_writable
+from bayesrule.cli.matching import Coder, MatchedFile, load_classifier
+from bayesrule.cli.options import Dialect
+from bayesrule.columns.column import Column, Dictionary, as_text
+from bayesrule.columns.table import Table
+from bayesrule.kernels.types import Array
+from bayesrule.model.atomic import replacing
+
+_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def evaluate(
+    model: Path, data: Path, dialect: Dialect, target: str | None, picture: Path | None
+) -> None:
+    if picture is not None:
+        require_writable(picture, [model, data])
+        if picture.suffix.lower() not in _PICTURES:
+            raise ValueError(f"--plot needs a name that ends in {', '.join(_PICTURES)}")
+        if find_spec("matplotlib") is None:
+            raise ValueError("--plot needs bayesrule's 'plot' extra: pip install matplotlib")
+    clf = load_classifier(model)
+    target = target or clf._state.target
+    file = MatchedFile(clf, data, dialect, [target] if target else [])
+    X, y = _read(file, target or _only_other_column(file), clf.classes_)
+    file.report()
+    reports.show_evaluation(br.evaluate(clf, X, y))
+    if picture is not None:
+        _draw(clf, X, y, picture)
+
+
+def _only_other_column(file: MatchedFile) -> str:
+    """A model that was fitted in Python does not know the name of its labels."""
+    others = [name for name in file.source.names if name and name not in file.features]
+    if len(others) != 1:
+        raise file.source.error(
+            f"name the column of labels with --target. It has {listed(file.source.names, 40)}"
+        )
+    return others[0]
+
+
+def _read(file: MatchedFile, target: str, classes: Array) -> tuple[Table, Array]:
+    source, coder = file.source, Coder(classes)
+    tables, labels = [], []
+    for chunk in source.chunks([*file.features, target]):
+        table, unseen = file.read(chunk)
+        file.count(unseen)
+        written = cells.read_labels(source, chunk, target).dictionary_encode()
+        found, strangers = coder.read(written, source.dialect)
+        if strangers.n_cells:
+            raise source.error(
+                f"column {target!r} has {listed([*strangers.examples])}, which the model never "
+                f"saw: its classes are {listed([*map(as_text, classes.tolist())], 30)}. "
+                "--missing with that label leaves such rows out"
+            )
+        tables.append(table)
+        labels.append(found.codes)
+    codes = np.concatenate(labels)
+    labelled = codes >= 0
+    if not labelled.any():
+        raise source.error(f"it has no row with a label in column {target!r}")
+    if not labelled.all():
+        note(f"left out {counted((~labelled).sum(), 'row')} without a label")
+
+    def column(j: int) -> Column:
+        parts: list[Any] = [table.column(j) for table in tables]
+        if isinstance(parts[0], Dictionary):
+            return Dictionary(np.concatenate([p.codes for p in parts])[labelled], parts[0].values)
+        return np.concatenate(parts)[labelled]
+
+    columns = [*map(column, range(len(file.features)))]
+    X = Table(int(labelled.sum()), len(columns), tables[0].names, columns.__getitem__)
+    return X, classes[codes[labelled]]
+
+
+def _draw(clf: Any, X: Table, y: Array, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from bayesrule import plot
+
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    plot.reliability(clf, X, y, ax=left)
+    plot.cost_coverage(clf, X, y, ax=right)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)

@@ -1,0 +1,89 @@
+"""``predict``: a stream of chunks, each read, scored and written in turn."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bayesrule.cli.console import counted, listed, note
+from bayesrule.cli.formats.source import Chunk
+from bayesrule.cli.formats.writers import RowWriter, require_writable
+from bayesrule.cli.matching import MatchedFile, Unseen, load_classifier
+from bayesrule.cli.options import Dialect
+from bayesrule.cli.ordered import ordered_map
+from bayesrule.columns.column import as_text
+from bayesrule.kernels.scorer import Stage
+
+_MOST_OUTPUT_CELLS = 2**20  # of one chunk
+
+
+class _Scored(NamedTuple):
+    encoded: Any
+    unknown_rows: list[int]  # the first few
+    n_unknown: int
+    unseen: dict[str, Unseen]
+
+
+def predict(
+    model: Path, data: Path, dialect: Dialect, keep: list[str], proba: bool, output: Path | None
+) -> None:
+    if output is not None:
+        require_writable(output, [model, data])
+    writer, clf = RowWriter(output), load_classifier(model)
+    keep, file = [*dict.fromkeys(keep)], MatchedFile(clf, data, dialect, keep)
+    actions = pa.array(map(as_text, clf.actions_), pa.string())
+    answers = ["prediction", "risk"]
+    answers += [f"p_{as_text(label)}" for label in clf.classes_.tolist()] if proba else []
+    if taken := [name for name in keep if name in answers]:
+        raise ValueError(f"--keep {listed(taken)}: the output has such a column of its own")
+
+    def score(chunk: Chunk) -> _Scored:
+        X, unseen = file.read(chunk)
+        decisions = clf.decide(X)
+        unknown = decisions.action == len(actions) - 1
+        gaps = unknown if unknown.any() else None
+        columns = [chunk.batch.column(name) for name in keep]
+        columns.append(pa.DictionaryArray.from_arrays(decisions.action.astype(np.int32), actions))
+        columns.append(pa.array(decisions.risk, mask=gaps))
+        if proba:
+            columns += [pa.array(each, mask=gaps) for each in _posteriors(clf, X, gaps).T]
+        rows = chunk.first + np.flatnonzero(unknown)
+        encoded = writer.encode(pa.record_batch(columns, keep + answers))
+        return _Scored(encoded, rows[:3].tolist(), len(rows), unseen)
+
+    unknown_rows, n_unknown = list[int](), 0
+
+    def encoded() -> Iterator[Any]:
+        nonlocal unknown_rows, n_unknown
+        chunks = file.source.chunks([*file.features, *keep], "Predicting")
+        for each in ordered_map(score, _at_most(_MOST_OUTPUT_CELLS // len(answers) + 1, chunks)):
+            unknown_rows = (unknown_rows + each.unknown_rows)[:3]
+            n_unknown += each.n_unknown
+            file.count(each.unseen)
+            yield each.encoded
+
+    writer.write(keep + answers, encoded())
+    file.report()
+    if n_unknown:
+        note(
+            f"{counted(n_unknown, 'row')} could not be classified and got {actions[-1].as_py()!r} "
+            f"(row {', '.join(map(str, unknown_rows))}{', ...' * (n_unknown > 3)}): such a row has "
+            "an infinite cell, no known cell, or too low a density"
+        )
+
+
+def _posteriors(clf: Any, X: Any, unknown: Any) -> Any:
+    if unknown is None:
+        return clf.predict_proba(X)
+    model, posteriors = clf._model, np.zeros((len(unknown), len(clf.classes_)))
+    rows = clf._rows(model, X).take(~unknown)
+    posteriors[~unknown] = model.run(rows, Stage.PROBA, clf._threads)[0]
+    return posteriors
+
+
+def _at_most(n_rows: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    for first, batch in chunks:
+        for start in range(0, max(batch.num_rows, 1), n_rows):
+            yield Chunk(first + start, batch.slice(start, n_rows))
