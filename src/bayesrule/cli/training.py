@@ -2,12 +2,14 @@
 
 import ast
 import sys
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import bayesrule as br
-from bayesrule.classifiers.incremental import IncrementalClassifier
+from bayesrule.classifiers import passes
 from bayesrule.cli import reports
 from bayesrule.cli.console import counted, listed, note
 from bayesrule.cli.costs import read_costs
@@ -17,6 +19,7 @@ from bayesrule.cli.options import MODELS, Training
 from bayesrule.columns.targets import read_classes
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import DecisionRule
+from bayesrule.densities.mixture_source import Part
 
 _WORDS = {"true": True, "false": False, "none": None}
 _RULE_SETTINGS = {each.name for each in fields(DecisionRule)} - {"loss", "reject_cost"}
@@ -25,7 +28,7 @@ _RULE_SETTINGS = {each.name for each in fields(DecisionRule)} - {"loss", "reject
 def fit(job: Training, output: Path) -> None:
     require_writable(output, [job.path, job.loss])
     clf, file = _prepare(job)
-    if isinstance(clf, IncrementalClassifier) and not file.is_small:
+    if passes.can_fit_in_parts(clf) and not (passes.is_iterative(clf) or file.is_small):
         _fit_in_parts(clf, file)
     else:
         clf.fit(*file.whole())
@@ -91,13 +94,18 @@ def _matched(rule: DecisionRule, file: TrainingFile, loss_path: Path | None) -> 
     return rule
 
 
-def _fit_in_parts(clf: IncrementalClassifier[Any], file: TrainingFile) -> None:
-    """The sample gives the bins, and one more pass the statistics."""
-    schema, fitted = clf._read_batch(*file.sample(), None).schema, None
-    for X, y in file.parts():
-        if fitted is None:
-            fitted = clf._learn(clf._read_batch(X, y, None, schema, is_partial=True))
-        else:
-            fitted = clf._learn_more(fitted, X, y)
+def _fit_in_parts(clf: Any, file: TrainingFile) -> None:
+    """The sample gives the bins, and the next pass the statistics."""
+    schema = clf._read_batch(*file.sample(), None).schema
+    pieces = (passes.Piece(*part) for part in file.parts())
+    fitted = reduce(passes.combine, (passes.first_pass(clf, schema, each) for each in pieces))
     assert fitted is not None
-    clf._fitted = clf._finalise(fitted)
+
+    def source(step: Callable[[Part], Any]) -> Any:
+        pieces = (passes.Piece(*part) for part in file.parts())
+        batches = (passes.read_part(clf, fitted.schema, fitted.classes, each) for each in pieces)
+        return reduce(lambda a, b: a.merge(b), (step(Part(batch)) for batch in batches))
+
+    if passes.has_joint_gaps(clf, fitted):
+        fitted = passes.fill_gaps_together(clf, fitted, source)
+    clf._fitted = clf._finalise(passes.later_passes(clf, fitted, source))
