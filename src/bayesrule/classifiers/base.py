@@ -97,7 +97,7 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
     def with_rule(self, rule: DecisionRule | None) -> Self:
         """A copy that decides by another rule, without a refit."""
         state = self._state
-        policy = _policy(rule, state.classes)
+        policy = policy_of(rule, state.classes)
         return self._changed(state, {"rule": rule}, policy=policy)
 
     def with_priors(self, priors: Any) -> Self:
@@ -174,7 +174,7 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:
         log_priors, policy = (
             self._log_priors(self.priors, fitted),
-            _policy(self.rule, fitted.classes),
+            policy_of(self.rule, fitted.classes),
         )
         return Model(fitted.schema, fitted.classes, terms, log_priors, 1.0, policy)
 
@@ -208,7 +208,7 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         return predicted, log_proba
 
 
-def _policy(rule: Any, classes: Array) -> Policy:
+def policy_of(rule: Any, classes: Array) -> Policy:
     if not isinstance(rule, DecisionRule | None):
         raise ValueError(f"rule must be a DecisionRule or None, not {rule!r}")
     return Policy.of(rule, classes)

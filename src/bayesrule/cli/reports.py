@@ -1,6 +1,5 @@
 """The tables that the commands print."""
 
-import inspect
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+from sklearn.base import clone
 
 from bayesrule.cli.console import listed, printable
 from bayesrule.columns.column import as_text
@@ -20,13 +20,9 @@ def title(clf: Any) -> str:
     """The estimator as Python would make it, without its rule."""
     if hasattr(clf, "best_"):
         return f"{title(clf.best_)}, chosen by {type(clf).__name__},"
-    signature = inspect.signature(type(clf)).parameters
-    changed = [
-        f"{name}={value!r}"
-        for name, value in clf.get_params(deep=False).items()
-        if name not in ("rule", "verbose", "n_jobs") and repr(value) != repr(signature[name].default)
-    ]
-    return f"{type(clf).__name__}({', '.join(changed)})"
+    plain = {"rule": None, "verbose": False, "n_jobs": None}
+    own = {name: value for name, value in plain.items() if hasattr(clf, name)}
+    return " ".join(repr(clone(clf).set_params(**own)).split())
 
 
 def show_evaluation(result: Evaluation) -> None:

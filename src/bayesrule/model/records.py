@@ -9,6 +9,8 @@ from importlib import import_module
 _CLASSES = {
     "AODE": "classifiers.aode.AODE",
     "AutoBayes": "classifiers.auto.AutoBayes",
+    "AutoChoice": "classifiers.auto.Choice",
+    "AutoEntry": "classifiers.validation.Entry",
     "BayesClassifier": "classifiers.bayes.BayesClassifier",
     "BayesianNetwork": "networks.network.BayesianNetwork",
     "BayesianNetworkClassifier": "classifiers.network.BayesianNetworkClassifier",
