@@ -44,10 +44,10 @@ class AutoBayes(Classifier[Choice]):
     ----------
     candidates : list of bayesrule classifiers, optional
         Replaces the default list. Their own ``priors``, ``rule`` and ``n_jobs`` are not used.
-    cv : int
-        The number of stratified folds.
+    cv : int, splitter, or list of (train, test) positions
+        The number of stratified folds, or other folds, as for grouped rows or a time series.
     max_rows : int
-        The folds are drawn from about this many rows. The best is refitted on all of them.
+        The folds are drawn from about this many rows, unless they are listed. The refit takes all.
     categorical : "all", or names or positions of columns, optional
         Columns of numbers to read as categories. Text, booleans and categorical dtypes always are.
     priors : "uniform", mapping by label, or array of shape (n_classes,), optional
@@ -64,7 +64,7 @@ class AutoBayes(Classifier[Choice]):
     def __init__(
         self,
         candidates: Sequence[Any] | None = None,
-        cv: int = 5,
+        cv: Any = 5,
         max_rows: int = 20_000,
         categorical: Any = None,
         priors: Any = None,
@@ -105,7 +105,10 @@ class AutoBayes(Classifier[Choice]):
         return [*self._state.statistics.leaderboard]
 
     def _check_parameters(self) -> None:
-        require_integer("cv", self.cv, 2)
+        if isinstance(self.cv, str) or not (
+            hasattr(self.cv, "split") or isinstance(self.cv, list | tuple)
+        ):
+            require_integer("cv, unless it is a splitter or a list of splits,", self.cv, 2)
         require_integer("max_rows", self.max_rows)
         given = self.candidates
         if given is not None and not (
@@ -144,7 +147,7 @@ class AutoBayes(Classifier[Choice]):
         priors = read_priors(shares if self.priors is None else self.priors, batch.classes)
         targets = Targets(batch.classes, batch.labels, batch.weights)
         rng = np.random.default_rng(self.random_state)
-        folds = Folds.of(targets, priors, self.cv, self.max_rows, rng)
+        folds = Folds.of(targets, self.cv, self.max_rows, rng)
         sample = take_rows(X, folds.rows)
 
         entries, refusals, report = [], [], reporter(self.verbose)
@@ -206,7 +209,7 @@ class AutoBayes(Classifier[Choice]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.string = tags.input_tags.sparse = self.candidates is None
         return tags
 
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,31 +39,47 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """A stratified subsample. A class's only row is never held out, so no fold lacks a class."""
+    """Some rows of positive weight, and their splits. A row is held out only if its class is not."""
 
     rows: Indices  # of X, ascending
-    fold: Indices  # of each of those; -1 is in every training set
-    targets: Targets  # of those
-    scoring_weights: Floats  # which give the held-out rows the classes' prior shares
+    splits: list[tuple[Indices, Indices]]  # training and held-out positions among those rows
+    targets: Targets  # of those rows
 
     @classmethod
-    def of(
-        cls, targets: Targets, priors: Floats, n_folds: int, max_rows: int, rng: np.random.Generator
-    ) -> "Folds":
+    def of(cls, targets: Targets, cv: Any, max_rows: int, rng: np.random.Generator) -> "Folds":
         classes, labels, weights = targets
-        usable = np.arange(len(labels)) if weights is None else np.flatnonzero(weights > 0)
-        counts = np.bincount(labels[usable], minlength=len(classes))
-        sizes = np.minimum(counts, np.maximum(counts * max_rows // len(usable), _LEAST_ROWS))
-        members = np.split(usable[np.argsort(labels[usable], kind="stable")], counts.cumsum()[:-1])
-        drawn = np.concatenate(
-            [rng.choice(own, size, replace=False) for own, size in zip(members, sizes, strict=True)]
-        )
-        fold = np.where(np.repeat(sizes, sizes) > 1, np.arange(len(drawn)) % n_folds, -1)
-        order = np.argsort(drawn)
-        rows, fold = drawn[order], fold[order]
-        own = Targets(classes, labels[rows], None if weights is None else weights[rows])
-        given = np.ones(len(rows)) if own.weights is None else own.weights
-        return cls(rows, fold, own, given * (priors / np.bincount(own.labels, given))[own.labels])
+        rows = np.arange(len(labels)) if weights is None else np.flatnonzero(weights > 0)
+        if isinstance(cv, list | tuple):
+            splits = [tuple(_places(rows, each, len(labels)) for each in split) for split in cv]
+        else:
+            drawn = rows[_stratified_sample(labels[rows], max_rows, rng)]
+            rows, fold = np.sort(drawn), np.argsort(drawn)
+            if hasattr(cv, "split"):
+                splits = [*cv.split(rows[:, None], labels[rows])]
+            else:
+                tests = (fold % cv == k for k in range(min(cv, len(rows))))
+                splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+        labels = labels[rows]
+        fair = [(train, test[np.isin(labels[test], labels[train])]) for train, test in splits]
+        own = Targets(classes, labels, None if weights is None else weights[rows])
+        return cls(rows, [split for split in fair if len(split[1])], own)
+
+
+def _stratified_sample(labels: Indices, size: int, rng: np.random.Generator) -> Indices:
+    """Grouped by class, and shuffled within each."""
+    counts = np.bincount(labels)
+    sizes = np.minimum(counts, np.maximum(counts * size // len(labels), _LEAST_ROWS))
+    members = np.split(np.argsort(labels, kind="stable"), counts.cumsum()[:-1])
+    return np.concatenate([*map(partial(rng.choice, replace=False), members, sizes)])
+
+
+def _places(rows: Indices, given: Any, n_rows: int) -> Indices:
+    chosen = np.zeros(n_rows, bool)
+    try:
+        chosen[np.asarray(given)] = True
+    except IndexError as error:
+        raise ValueError(f"cv must list pairs of training and test positions: {error}") from None
+    return np.flatnonzero(chosen[rows])
 
 
 def take_rows(X: Any, rows: Indices) -> Any:
@@ -83,21 +100,23 @@ def cross_validate(
     name: str, candidate: Any, X: Any, folds: Folds, priors: Floats, policy: Policy
 ) -> Entry:
     """X holds the rows of ``folds``. Raises ValueError where the candidate refuses them."""
-    classes, labels, weights = folds.targets
-    scores, seconds = np.zeros((len(labels), len(classes))), 0.0
-    for fold in range(folds.fold.max() + 1):
-        test, train = np.flatnonzero(folds.fold == fold), np.flatnonzero(folds.fold != fold)
-        if len(test):
-            own = None if weights is None else weights[train]
-            clf = clone(candidate).fit(take_rows(X, train), classes[labels[train]], own)
-            held_out, start = take_rows(X, test), time.perf_counter()
-            scores[test] = clf.log_likelihood(held_out)
-            seconds += time.perf_counter() - start
-    tested = (folds.fold >= 0) & (folds.scoring_weights > 0)
-    if not tested.any():
+    classes, labels, given = folds.targets
+    parts, seconds = [np.zeros((0, len(classes)))], 0.0
+    for train, test in folds.splits:
+        own = None if given is None else given[train]
+        clf = clone(candidate).fit(take_rows(X, train), classes[labels[train]], own)
+        parts.append(np.full((len(test), len(classes)), -np.inf))
+        held_out, start = take_rows(X, test), time.perf_counter()
+        parts[-1][:, np.unique(labels[train])] = clf.log_likelihood(held_out)
+        seconds += time.perf_counter() - start
+    # The weights give each class its prior share, whatever the subsample did to it.
+    weights = np.ones(len(labels)) if given is None else given
+    weights = weights * (priors / np.bincount(labels, weights))[labels]
+    tested = np.concatenate([labels[:0], *(test for _, test in folds.splits)])
+    scores, labels, weights = np.vstack(parts), labels[tested], weights[tested]
+    if not weights.any():
         return Entry(name, np.nan, np.nan, np.nan, np.nan, 1.0, candidate)
 
-    scores, labels, weights = scores[tested], labels[tested], folds.scoring_weights[tested]
     with np.errstate(divide="ignore"):
         log_priors = np.log(priors)
     temperature = _temperature(scores, log_priors, labels, weights)
@@ -106,7 +125,7 @@ def cross_validate(
     judge = Classifier[None]()
     judge.n_jobs, judge._fitted = candidate.n_jobs, Fitted(model.schema, classes, priors, None, model)
     found = evaluate(judge, np.where(scores == -np.inf, np.nan, scores), classes[labels], weights)
-    speed = float((folds.fold >= 0).sum() / seconds)
+    speed = len(tested) / seconds
     return Entry(name, found.cost, found.error, found.log_loss, speed, temperature, candidate)
 
 
