@@ -22,7 +22,8 @@ _LONGEST_LINE = 2**22
 _BLOCK_BYTES = 2**22
 
 _SNIFF = """SELECT Delimiter FROM sniff_csv(
-    ?, all_varchar = true, quote = '"', escape = '"', comment = '', strict_mode = false)"""
+    ?, all_varchar = true, quote = '"', escape = '"', comment = '',
+    strict_mode = false, null_padding = true)"""
 
 
 class DelimitedSource(Source):

@@ -66,7 +66,7 @@ class RowWriter:
         join: Callable[..., pa.Array] = pc.binary_join_element_wise
         cells[-1] = join(cells[-1], "", "\n", null_handling="replace")
         lines = join(*cells, self._separator, null_handling="replace")
-        text = lines.buffers()[2][: lines.total_values_length] if len(lines) else b""
+        text = lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()] if len(lines) else b""
         return gzip.compress(text, 1, mtime=0) if self._is_gzip else text
 
 
