@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from command import command, loans, write  # noqa: F401
+from command import command as command
+from command import loans, write
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesrule as br
@@ -40,7 +41,10 @@ def test_a_streamed_fit_equals_one_in_memory(command, small_chunks, monkeypatch,
     monkeypatch.delattr("bayesrule.cli.labelled.TrainingFile.whole")
     loans().sort_values(["status", "town"]).to_csv("sorted.csv", index=False)
     dropped = ["town"] if model in ("qda", "lda") else []
-    command(f"fit sorted.csv --target status --model {model} -o m.npz", *(f"--drop={d}" for d in dropped))
+    command(
+        f"fit sorted.csv --target status --model {model} -o m.npz",
+        *(f"--drop={d}" for d in dropped),
+    )
     found = br.load("m.npz")
     expected = type(found)(**found.get_params())
     if model in ("aode", "tan", "kdb"):
@@ -101,7 +105,9 @@ def test_models_from_python(command):
     frame[" padded"] = np.array([" a", " NA"])[y]
     model = br.NaiveBayes(categorical=["n"]).fit(frame, y)
     model.save("m.npz")
-    frame.assign(n=frame.n * 1.0, flag=frame.flag.map({True: "TRUE", False: "false"}), y=y).to_csv("d.csv")
+    frame.assign(n=frame.n * 1.0, flag=frame.flag.map({True: "TRUE", False: "false"}), y=y).to_csv(
+        "d.csv"
+    )
     result = command("predict m.npz d.csv --proba")
     assert_allclose([float(row["p_1"]) for row in result.rows], model.predict_proba(frame)[:, 1])
     assert result.err == ""
@@ -124,12 +130,16 @@ def test_evaluate_and_compare(command, small_chunks):
     figures = dict(line.split()[:2] for line in result.out.splitlines()[:4])
     wrong = model.predict(loans()) != loans().status
     assert float(figures["error"]) == round(wrong.mean(), 4)
-    assert float(figures["cost"]) == round(np.mean(wrong * np.where(loans().status == "bad", 5, 1)), 4)
+    assert float(figures["cost"]) == round(
+        np.mean(wrong * np.where(loans().status == "bad", 5, 1)), 4
+    )
     assert "1 row without a label" in result.err
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
     assert "never saw" in command.fails("evaluate m.npz more.csv --target town")
 
-    header, _, *lines = command("compare loans.csv --target status --loss costs.csv").out.splitlines()
+    header, _, *lines = command(
+        "compare loans.csv --target status --loss costs.csv"
+    ).out.splitlines()
     assert header.split() == ["model", "cost", "error", "log", "loss", "rows/s"]
     costs = [float(line.split()[-4]) for line in lines if line]
     assert len(costs) > 5
@@ -185,7 +195,9 @@ def test_a_late_failure_leaves_the_old_output(command, small_chunks, name):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
 def test_a_killed_run_leaves_nothing(command, name):
     command(FIT)
-    Path("big.csv.gz").write_bytes(gzip.compress(b"income,years,town\n" + b"1,2,Bonn\n" * 2_000_000, 1))
+    Path("big.csv.gz").write_bytes(
+        gzip.compress(b"income,years,town\n" + b"1,2,Bonn\n" * 2_000_000, 1)
+    )
     script = f"""
 import os, signal, sys
 from bayesrule import cli

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from command import command, loans, write  # noqa: F401
+from command import command as command
+from command import loans, write
 from numpy.testing import assert_allclose
 
 import bayesrule as br
@@ -51,6 +52,7 @@ SAME = {
     "order": saved(columns=["status", "town", "years", "income"]),
     "index": saved(index=True),
     "last separator": CLEAN.replace("\n", ",\n"),
+    "accents and hard spaces": CLEAN.replace("ö", "o\u0308", 9).replace("d E", "d\xa0E", 9),
     "minus sign": CLEAN.replace("-", "\u2212"),
 }
 
@@ -104,6 +106,7 @@ def test_other_containers(command):
         (CLEAN + "1,2,Bonn,good,5\n", "5 cells where the header has 4"),
         (CLEAN + "1,2,Bonn\n", "3 cells where the header has 4"),
         (CLEAN + '1,2,Bonn,"good\n' + ROWS[0] + "\n", "quote is left open"),
+        (loans(300).to_csv() + '1,1,2,Bonn,"good\n2,1,2,Ulm,bad\n', "open in column 'status'"),
         (loans().assign(status=range(120)).to_csv(), "not classes"),
     ],
     ids=lambda value: value[:30] if len(value) < 60 else "",
@@ -122,6 +125,18 @@ def test_columns_are_typed_over_all_rows(command, monkeypatch):
     assert_allclose(br.load("m.npz").means_[:, 1], years.groupby(loans().status).mean())
     write("d.csv", with_cell("years", "old", 119))
     assert "row 120 has 'old'" in command.fails(FIT, "d.csv")
+
+
+def test_points_that_may_separate_thousands(command):
+    amounts = [f"{x:,}".replace(",", ".") for x in range(700, 4300, 30)]
+    write("d.csv", loans().assign(years=amounts).to_csv())
+    assert "'1.000' in row 11" in command.fails(FIT, "d.csv")
+    command(FIT, "d.csv", "--decimal", ".")
+
+
+def test_values_typed_in_two_ways_are_pointed_out(command):
+    write("d.csv", with_cell("town", "BONN."))
+    assert "'Bonn', 'BONN.'" in command(FIT, "d.csv").err
 
 
 def test_codes_and_labels_stay_as_written(command):

@@ -173,7 +173,9 @@ def test_a_worker_that_dies_midway_changes_nothing(client, tmp_path, monkeypatch
         def merge_after_a_death(*arguments):
             calls.append(1)
             if len(calls) == 6:
-                client.submit(die_once, workers=[max(client.has_what())], allow_other_workers=True).result()
+                client.submit(
+                    die_once, workers=[max(client.has_what())], allow_other_workers=True
+                ).result()
             return merge(*arguments)
 
         monkeypatch.setattr(fitting, "merge_in_a_tree", merge_after_a_death)

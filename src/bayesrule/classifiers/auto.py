@@ -16,9 +16,9 @@ from bayesrule.classifiers.validation import Entry, Folds, cross_validate, take_
 from bayesrule.columns.binning import require_no_infinity
 from bayesrule.columns.schema import Schema, learn_schema
 from bayesrule.columns.sparse import read_sparse_table
-from bayesrule.decision.priors import read_priors
 from bayesrule.columns.table import Table, read_table
 from bayesrule.columns.targets import Targets
+from bayesrule.decision.priors import read_priors
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Floats
@@ -183,7 +183,9 @@ class AutoBayes(Classifier[Choice]):
         if self.categorical is not None and hasattr(candidate, "categorical"):
             settings["categorical"] = self.categorical
         if self.candidates is None and hasattr(candidate, "random_state"):
-            settings["random_state"] = self.random_state if isinstance(self.random_state, int) else 0
+            settings["random_state"] = (
+                self.random_state if isinstance(self.random_state, int) else 0
+            )
         return clone(candidate).set_params(**settings)
 
     def _with_own_rule(self, entry: Entry) -> Any:

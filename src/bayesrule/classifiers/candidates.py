@@ -49,8 +49,8 @@ def _for_numbers(sample: Batch, n_rows: int) -> list[Classifier[Any]]:
         found += for_sparse_counts()
     if d <= _MOST_SEARCHED_COLUMNS:
         # BIC suits the density, but boundaries often gain from more components than it allows.
-        sizes = [k for k in (4, 16) if len(sample.labels) >= 10 * k * n_classes]
-        found += [MixtureClassifier(k, tol=1e-2) for k in ("bic", *sizes)]
+        sizes: list[int | str] = [k for k in (4, 16) if len(sample.labels) >= 10 * k * n_classes]
+        found += [MixtureClassifier(k, tol=1e-2) for k in ["bic", *sizes]]
     if n_rows <= _MOST_KEPT_ROWS:
         found += [ParzenClassifier()] if d <= _MOST_SEARCHED_COLUMNS else []
         # Without pseudo-votes, one confident mistake would make the log loss infinite.

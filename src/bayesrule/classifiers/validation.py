@@ -39,7 +39,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Some rows of positive weight, and their splits. A row is held out only if its class is not."""
+    """Rows of positive weight, and their splits. Each held-out row's class is trained on."""
 
     rows: Indices  # of X, ascending
     splits: list[tuple[Indices, Indices]]  # training and held-out positions among those rows
@@ -121,9 +121,14 @@ def cross_validate(
         log_priors = np.log(priors)
     temperature = _temperature(scores, log_priors, labels, weights)
     term = Given(np.arange(len(classes)), np.arange(len(classes)))
-    model = Model(Schema.of_numbers(len(classes)), classes, (term,), log_priors, temperature, policy)
+    model = Model(
+        Schema.of_numbers(len(classes)), classes, (term,), log_priors, temperature, policy
+    )
     judge = Classifier[None]()
-    judge.n_jobs, judge._fitted = candidate.n_jobs, Fitted(model.schema, classes, priors, None, model)
+    judge.n_jobs, judge._fitted = (
+        candidate.n_jobs,
+        Fitted(model.schema, classes, priors, None, model),
+    )
     found = evaluate(judge, np.where(scores == -np.inf, np.nan, scores), classes[labels], weights)
     speed = len(tested) / seconds
     return Entry(name, found.cost, found.error, found.log_loss, speed, temperature, candidate)

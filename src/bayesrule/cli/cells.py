@@ -27,6 +27,13 @@ def trimmed(text: pa.Array, gaps: Collection[str]) -> pa.Array:
     return pc.if_else(pc.is_in(text, pa.array(gaps, pa.string())), None, text)
 
 
+def uniform(text: pa.Array) -> pa.Array:
+    """One spelling for what looks the same: composed accents, and ordinary spaces."""
+    if not pc.string_is_ascii(text).false_count:
+        return text
+    return pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
+
+
 def plain_numbers(text: pa.Array, decimal: str) -> pa.Array | None:
     """The quick way: float64, or None unless each cell is a bare number or null."""
     if decimal != ".":
@@ -54,12 +61,12 @@ def read_numbers(source: Source, chunk: Chunk, name: str, advice: str = "") -> p
         return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     column = column.cast(pa.string())
     # A gap such as -999 would pass for a number.
-    if not dialect.missing and (numbers := plain_numbers(column, dialect.decimal)) is not None:
+    if not dialect.missing and (numbers := plain_numbers(column, dialect.mark)) is not None:
         return numbers
     text = trimmed(column, dialect.gaps)
-    if (numbers := plain_numbers(text, dialect.decimal)) is not None:
+    if (numbers := plain_numbers(text, dialect.mark)) is not None:
         return numbers
-    numbers = numbers_among(text, dialect.decimal)
+    numbers = numbers_among(text, dialect.mark)
     if numbers.null_count > text.null_count:
         row = pc.index(pc.and_(numbers.is_null(), text.is_valid()), True).as_py()
         raise not_a_number(source, name, chunk.first + row, text[row].as_py(), advice)
@@ -67,11 +74,11 @@ def read_numbers(source: Source, chunk: Chunk, name: str, advice: str = "") -> p
 
 
 def not_a_number(source: Source, name: str, row: int, cell: str, advice: str) -> ValueError:
-    other = "," if source.dialect.decimal == "." else "."
+    other = "," if source.dialect.mark == "." else "."
     remedy = f"Mend it, or give --missing {listed([cell])} if it marks a gap"
     if pc.match_substring_regex(pa.array([cell]), FORMATTED).true_count:
-        remedy = "Write numbers without thousands separators, units or brackets"
-        if cell.count(other) == 1 and source.dialect.decimal not in cell:
+        remedy = "Write plain digits, without thousands separators, units or brackets"
+        if cell.count(other) == 1 and source.dialect.mark not in cell:
             mark = "comma" if other == "," else "point"
             remedy = f"If that is a decimal {mark}, give --decimal '{other}'"
             remedy += "; if it separates thousands, take it out"
@@ -80,7 +87,7 @@ def not_a_number(source: Source, name: str, row: int, cell: str, advice: str) ->
     )
 
 
-def read_categories(source: Source, chunk: Chunk, name: str, gaps: Collection[str]) -> pa.Array:
+def read_categories(source: Source, chunk: Chunk, name: str, gaps: Collection[str], as_written: bool = False) -> pa.Array:
     """A dictionary array. Text is cleaned once for each distinct cell."""
     column = chunk.batch.column(name)
     encoded = column.dictionary_encode()
@@ -88,7 +95,7 @@ def read_categories(source: Source, chunk: Chunk, name: str, gaps: Collection[st
         return encoded
     text = trimmed(encoded.dictionary, gaps)
     source.require_closed_quotes(name, text)
-    distinct = text.dictionary_encode()
+    distinct = (text if as_written else uniform(text)).dictionary_encode()
     indices = distinct.indices.take(encoded.indices)
     return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
 
@@ -98,7 +105,7 @@ def read_labels(source: Source, chunk: Chunk, name: str) -> pa.Array:
     column = chunk.batch.column(name)
     if is_text(column):
         gaps = (*_LABEL_GAPS, *(source.dialect.missing or ()))
-        return read_categories(source, chunk, name, gaps)
+        return read_categories(source, chunk, name, gaps, as_written=True)
     return pc.if_else(column.is_null(nan_is_null=True), None, column)
 
 
@@ -107,4 +114,6 @@ def require_finite(source: Source, first_row: int, columns: dict[str, pa.Array])
     for name, column in columns.items():
         if pa.types.is_floating(column.type) and (infinite := pc.is_inf(column)).true_count:
             row = first_row + pc.index(infinite, True).as_py()
-            raise source.error(f"column {name!r} is infinite in row {row:,}: mend or empty that cell")
+            raise source.error(
+                f"column {name!r} is infinite in row {row:,}: mend or empty that cell"
+            )

@@ -20,7 +20,7 @@ def _reading(text: str, metavar: str, **more: Any) -> Any:
 
 
 Separator = Annotated[str | None, _reading("Between cells. Found from the file.", "CHAR|tab")]
-Decimal = Annotated[str, _reading("The decimal mark.", ".|,")]
+Decimal = Annotated[str | None, _reading("The decimal mark; a point by default.", ".|,")]
 Encoding = Annotated[str, _reading("Such as cp1252, gbk or utf-16.", "NAME")]
 SkipRows = Annotated[int | None, _reading("Lines above the header.", "N", min=0)]
 Missing = Annotated[
@@ -79,7 +79,7 @@ def fit(
     drop: Drop = None,
     categorical: Categorical = None,
     separator: Separator = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     encoding: Encoding = "utf-8",
     skip_rows: SkipRows = None,
     missing: Missing = None,
@@ -106,7 +106,7 @@ def predict(
         typer.Option("--output", "-o", metavar="FILE", help="CSV, TSV or Parquet, by its suffix."),
     ] = None,
     separator: Separator = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     encoding: Encoding = "utf-8",
     skip_rows: SkipRows = None,
     missing: Missing = None,
@@ -129,7 +129,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Draw reliability and cost, as PNG or PDF.")
     ] = None,
     separator: Separator = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     encoding: Encoding = "utf-8",
     skip_rows: SkipRows = None,
     missing: Missing = None,
@@ -151,7 +151,7 @@ def compare(
     drop: Drop = None,
     categorical: Categorical = None,
     separator: Separator = None,
-    decimal: Decimal = ".",
+    decimal: Decimal = None,
     encoding: Encoding = "utf-8",
     skip_rows: SkipRows = None,
     missing: Missing = None,

@@ -42,7 +42,7 @@ def read_costs(path: Path, dialect: Dialect) -> dict[str, dict[str, float]]:
 
 def _cost(source: Source, cell: str, what: str) -> float:
     """Either decimal mark will do, except where the other one may separate thousands."""
-    grouping = "," if source.dialect.decimal == "." else "."
+    grouping = "," if source.dialect.mark == "." else "."
     if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[{grouping}]\d{{3}}", cell):
         raise source.error(
             f"{what} is {cell!r}, where {grouping!r} may be a decimal mark or separate thousands: "

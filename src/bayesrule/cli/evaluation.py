@@ -41,7 +41,8 @@ def evaluate(
 
 def _only_other_column(file: MatchedFile) -> str:
     """A model that was fitted in Python does not know the name of its labels."""
-    others = [name for name in file.source.names if name and name not in file.features]
+    taken = {"", *map(str.strip, file.features)}
+    others = [name for name in file.source.names if name.strip() not in taken]
     if len(others) != 1:
         raise file.source.error(
             f"name the column of labels with --target. It has {listed(file.source.names, 40)}"

@@ -13,7 +13,7 @@ from bayesrule.cli.formats import open_source
 from bayesrule.cli.formats.source import Chunk, Declared
 from bayesrule.cli.options import GAPS, Training
 from bayesrule.cli.ordered import ordered_map
-from bayesrule.cli.survey import surveys_for
+from bayesrule.cli.survey import note_lookalikes, surveys_for
 from bayesrule.kernels.types import Floats
 
 _SAMPLE_CELLS = 4_000_000
@@ -59,6 +59,8 @@ class TrainingFile:
             )
         }
         self._sample, self.is_small = sample.batch(), sample.is_everything
+        for name in (self.target, *(name for name in self.features if name in self._categorical)):
+            note_lookalikes(name, self._sample.column(name))
 
     @property
     def n_rows(self) -> int:
@@ -107,7 +109,7 @@ class TrainingFile:
         if unlabelled:
             note(f"left out {counted(unlabelled, 'row')} without a label")
         if len(counts) == 1:
-            note(f"every row is of class {[*counts][0]!r}")
+            note(f"every row is of class {next(iter(counts))!r}")
         if doubtful := [label for label in GAPS if label in counts]:
             note(f"{listed(doubtful)} is taken for a class; --missing would make it a gap")
 
@@ -147,4 +149,7 @@ class _Sample:
     def _thin(self) -> None:
         self._highest_key = np.partition(self._keys, self._size - 1)[self._size - 1]
         kept = self._keys <= self._highest_key
-        self._batches, self._keys = [pa.concat_batches(self._batches).filter(kept)], self._keys[kept]
+        self._batches, self._keys = (
+            [pa.concat_batches(self._batches).filter(kept)],
+            self._keys[kept],
+        )

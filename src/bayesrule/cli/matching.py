@@ -98,13 +98,15 @@ class Coder:
 
     def __init__(self, categories: Array) -> None:
         self._categories = categories
-        self._texts = pc.utf8_trim_whitespace(
-            pa.array([*map(as_text, categories.tolist())], pa.string())
-        )
+        texts = pa.array([*map(as_text, categories.tolist())], pa.string())
+        self._texts = cells.uniform(pc.utf8_trim_whitespace(texts))
 
     def read(self, column: pa.DictionaryArray, dialect: Dialect) -> tuple[Dictionary, Unseen]:
         """A category of the model is never a gap, even if it is called "NA"."""
-        values, indices = column.dictionary, column.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+        values, indices = (
+            column.dictionary,
+            column.indices.cast(pa.int32()).fill_null(-1).to_numpy(),
+        )
         if cells.is_text(values):
             codes, is_gap = self._find_text(values, dialect), cells.trimmed(values, dialect.gaps)
         else:
@@ -119,11 +121,11 @@ class Coder:
 
     def _find_text(self, values: pa.Array, dialect: Dialect) -> Array:
         if is_text(self._categories):
-            return np.asarray(pc.index_in(values, self._texts).fill_null(-1))
+            return np.asarray(pc.index_in(cells.uniform(values), self._texts).fill_null(-1))
         for word, digit in (("false", "0"), ("true", "1")):
             values = pc.if_else(pc.equal(pc.ascii_lower(values), word), digit, values)
         exact = np.asarray(pc.index_in(values, self._texts).fill_null(-1))
-        numbers = np.asarray(cells.numbers_among(values, dialect.decimal))
+        numbers = np.asarray(cells.numbers_among(values, dialect.mark))
         if self._categories.dtype == np.float32:
             numbers = numbers.astype(np.float32)
         return np.where(exact >= 0, exact, positions(numbers, self._categories))

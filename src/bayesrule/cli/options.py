@@ -27,7 +27,7 @@ class Dialect:
     """How a text file is written. What is None is found from the file."""
 
     separator: str | None = None
-    decimal: str = "."
+    decimal: str | None = None
     encoding: str = "utf-8"
     skip_rows: int | None = None
     missing: list[str] | None = None
@@ -39,12 +39,17 @@ class Dialect:
             len(self.separator) == 1 and self.separator.isascii() and self.separator not in '"\r\n'
         ):
             raise ValueError(f"--separator must be one character or 'tab', not {self.separator!r}")
-        if self.decimal not in (".", ","):
+        if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
         try:
             "".encode(self.encoding)
         except LookupError:
             raise ValueError(f"--encoding {self.encoding!r} is not a known encoding") from None
+
+    @property
+    def mark(self) -> str:
+        """The decimal mark in use."""
+        return self.decimal or "."
 
     @property
     def gaps(self) -> tuple[str, ...]:

@@ -60,7 +60,10 @@ def show_leaderboard(leaderboard: Sequence[Any]) -> None:
 
 def show_model(estimator: Any) -> None:
     state, model = estimator._state, estimator._model
-    facts = [("model", title(estimator).rstrip(",")), ("rows", f"{state.class_weights.sum():,.10g}")]
+    facts = [
+        ("model", title(estimator).rstrip(",")),
+        ("rows", f"{state.class_weights.sum():,.10g}"),
+    ]
     facts += [("target", state.target)] if state.target else []
     if hasattr(estimator, "decide"):
         facts.append(("temperature", f"{model.temperature:.4g}"))
@@ -75,7 +78,10 @@ def show_model(estimator: Any) -> None:
         (
             [name, *(("ignored", "") if name in ignored else _column(categories, cuts))]
             for name, categories, cuts in zip(
-                map(schema.name, range(schema.n_columns)), schema.categories, schema.cuts, strict=True
+                map(schema.name, range(schema.n_columns)),
+                schema.categories,
+                schema.cuts,
+                strict=True,
             )
         ),
         "lll",
@@ -113,7 +119,9 @@ def _show(header: Sequence[Any] | None, rows: Iterable[Sequence[Any]], align: st
     def cell(value: Any) -> Text:
         return Text(printable(as_text(value)))
 
-    table = Table(box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False, pad_edge=False)
+    table = Table(
+        box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False, pad_edge=False
+    )
     for j, name in enumerate(header or align):
         table.add_column(cell(name), justify="left" if align[j : j + 1] == "l" else "right")
     for row in rows:

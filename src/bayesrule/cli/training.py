@@ -100,10 +100,11 @@ def _fit_in_parts(clf: Any, file: TrainingFile) -> None:
     pieces = (passes.Piece(*part) for part in file.parts())
     fitted = reduce(passes.combine, (passes.first_pass(clf, schema, each) for each in pieces))
     assert fitted is not None
+    common = fitted.schema, fitted.classes
 
     def source(step: Callable[[Part], Any]) -> Any:
         pieces = (passes.Piece(*part) for part in file.parts())
-        batches = (passes.read_part(clf, fitted.schema, fitted.classes, each) for each in pieces)
+        batches = (passes.read_part(clf, *common, each) for each in pieces)
         return reduce(lambda a, b: a.merge(b), (step(Part(batch)) for batch in batches))
 
     if passes.has_joint_gaps(clf, fitted):

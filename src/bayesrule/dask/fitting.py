@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, cast
 
-import dask
 import numpy as np
+from dask.base import persist
 from dask.delayed import Delayed, delayed
 from sklearn.base import clone
 
@@ -80,7 +80,7 @@ class _Source:
             delayed(Part)(read(self._worker, schema, classes, piece), first)
             for piece, first in zip(pieces, firsts, strict=True)
         ]
-        return tuple(dask.persist(*parts) if self._is_iterative else parts)
+        return tuple(persist(*parts) if self._is_iterative else parts)
 
     def __call__(self, step: Callable[[Part], Any], /) -> Any:
         node = shared(_Step(step))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute, is_dask_collection
 from dask.delayed import Delayed, delayed
 
 from bayesrule.classifiers.passes import Piece
@@ -17,13 +17,15 @@ _FAN_IN = 8
 
 def shared(value: Any) -> Delayed:
     """One node of the graph for all tasks to depend on, which reaches each worker once."""
-    node: Delayed = delayed(value, name=f"{type(value).__name__}-{uuid.uuid4().hex}", traverse=False)
+    node: Delayed = delayed(
+        value, name=f"{type(value).__name__}-{uuid.uuid4().hex}", traverse=False
+    )
     return node
 
 
 def whole_rows(X: Any) -> Any:
     """A frame, or an array that is chunked by rows alone."""
-    if not dask.is_dask_collection(X) or getattr(X, "ndim", None) != 2:
+    if not is_dask_collection(X) or getattr(X, "ndim", None) != 2:
         what = f"{type(X).__name__} of shape {getattr(X, 'shape', '?')}"
         raise ValueError(f"X must be a Dask array or data frame of rows by columns, not a {what}")
     return X.rechunk({1: -1}) if isinstance(X, da.Array) and X.numblocks[1] > 1 else X
@@ -73,7 +75,7 @@ class Partitions:
             raise ValueError(f"{name}={values!r} is not a column of X")
         if values is None or np.isscalar(values):
             return [values] * len(self._blocks)
-        if not dask.is_dask_collection(values):
+        if not is_dask_collection(values):
             self._require_length(len(values), name)
             ends = zip(self.firsts, np.cumsum(self.lengths), strict=True)
             values = np.asanyarray(values)
@@ -101,7 +103,7 @@ def _blocks(collection: Any) -> list[Delayed]:
 def _lengths(X: Any) -> tuple[int, ...]:
     if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
         return tuple(X.chunks[0])
-    return tuple(dask.compute(*map(delayed(len), _blocks(X))))
+    return tuple(compute(*map(delayed(len), _blocks(X))))
 
 
 def _piece(X: Any, y: Any, weights: Any) -> Piece:

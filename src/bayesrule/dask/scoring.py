@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
 
 from bayesrule.dask.partitions import shared, whole_rows
 from bayesrule.decision.policy import Decisions
@@ -18,7 +18,7 @@ _DECISION = np.dtype([("action", np.int64), ("risk", np.float64)])
 
 @dataclass(frozen=True, eq=False)
 class LazyDecisions:
-    """What :func:`decide` gives for an array: ``action``, ``risk`` and ``labels`` are Dask arrays."""
+    """The decisions on an array, whose ``action``, ``risk`` and ``labels`` are Dask arrays."""
 
     action: Any
     risk: Any
@@ -30,12 +30,12 @@ class LazyDecisions:
 
     def compute(self, **options: Any) -> Decisions:
         """The decisions in memory, from one pass."""
-        action, risk = dask.compute(self.action, self.risk, **options)
+        action, risk = compute(self.action, self.risk, **options)
         return Decisions(action, risk, self.actions)
 
 
 def predict_proba(model: Any, X: Any) -> Any:
-    """P(class | x): a Dask array (n_rows, n_classes), or for a frame one with a column per class."""
+    """P(class | x): a Dask array (n_rows, n_classes), or a frame with a column per class."""
     if isinstance(X, da.Array):
         return _map_array(_posteriors, model, X)
     return _map_frame(_posterior_frame, model, X)

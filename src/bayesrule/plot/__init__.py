@@ -1,6 +1,6 @@
-"""Pictures of models and decisions. Each function takes Matplotlib axes as ``ax``, and returns them.
+"""Pictures of models and decisions.
 
-Without ``ax`` it draws on a new figure.
+Each function draws on the Matplotlib axes ``ax``, or on a new figure, and returns the axes.
 """
 
 from bayesrule.plot.curves import cost_coverage, reliability

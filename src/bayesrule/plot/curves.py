@@ -42,9 +42,7 @@ def cost_coverage(clf: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def reliability(
-    clf: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Axes | None = None
-) -> Axes:
+def reliability(clf: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Axes | None = None) -> Axes:
     """Observed frequency against predicted probability, with 95% Wilson intervals.
 
     With two classes the probability is that of the second, and otherwise that of the likeliest.

@@ -34,7 +34,9 @@ def evidence(
         row = row.to_frame().T.infer_objects() if hasattr(row, "to_frame") else [[*row]]
     table = schema.match(read_table(row))
     if table.n_rows != 1 or len(classes) < 2:
-        raise ValueError(f"evidence needs one row and two classes, not {table.n_rows} and {len(classes)}")
+        raise ValueError(
+            f"evidence needs one row and two classes, not {table.n_rows} and {len(classes)}"
+        )
     given = [None if label is None else require_class(label, classes) for label in (a, b)]
     likeliest = (k for k in np.argsort(-clf.predict_log_proba(table)[0]) if k not in given)
     first, second = (next(likeliest) if k is None else k for k in given)
@@ -44,7 +46,9 @@ def evidence(
         weights = parts[:, first] - parts[:, second]
         prior = clf._model.log_priors[first] - clf._model.log_priors[second]
     if not np.isfinite([*weights, prior]).all():
-        raise ValueError("one of the two classes is impossible for this row, so its odds have no bars")
+        raise ValueError(
+            "one of the two classes is impossible for this row, so its odds have no bars"
+        )
     order = np.argsort(-np.abs(weights), kind="stable")
     bars = [
         (f"{column_title(schema.name(j))} = {_cell(table.column(j))}", weights[j])

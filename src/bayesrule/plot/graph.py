@@ -53,7 +53,8 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax, (max(right - left, 2) + 0.1, top - bottom + 0.1))
     ax.set(xlim=(left, right), ylim=(bottom, top))
     ax.set_axis_off()
-    room = ax.bbox.size / ax.figure.dpi / (right - left, top - bottom)
+    figure: Any = ax.figure
+    room = np.array(ax.bbox.size) / figure.dpi / (right - left, top - bottom)
     scale = min(1.0, 1.25 * room.min())
 
     [accent] = colours(1)
@@ -63,7 +64,7 @@ def network(model: Any, *, ax: Axes | None = None) -> Axes:
         font: dict[str, Any] = {"fontsize": _FONT_SIZE * scale, "color": ink}
         ax.text(*places[node], literal(node), bbox=box, ha="center", va="center", zorder=3, **font)
     # Edges are raised by half a label, which is set in points, so that their heads meet its top.
-    raised = offset_copy(ax.transData, ax.get_figure(), y=0.85 * _FONT_SIZE * scale, units="points")
+    raised = offset_copy(ax.transData, figure, y=0.85 * _FONT_SIZE * scale, units="points")
     for edge, route in routes.items():
         points = np.array([places[stop] for stop in route])
         points[0, 1] -= 1.5 * _FONT_SIZE * scale / 72 / room[1]
@@ -106,7 +107,9 @@ def _layout(
         pulls = [above, below] if sweep >= _SWEEPS - 3 else [below if sweep % 2 else above]
         for layer in layers[:: -1 if sweep % 2 else 1]:
             wanted = {
-                stop: float(np.mean([x[other] for pull in pulls for other in pull[stop]] or x[stop]))
+                stop: float(
+                    np.mean([x[other] for pull in pulls for other in pull[stop]] or x[stop])
+                )
                 for stop in layer
             }
             layer.sort(key=wanted.__getitem__)

@@ -53,7 +53,7 @@ def decision_regions(
         style = styles[action]
         # Blurring the mask by a cell puts the outline between grid points, without steps.
         inside = gaussian_filter((actions == action) * 1.0, 1.0, mode="nearest")
-        fill = {"colors": [style["facecolor"]], "hatches": [style.get("hatch")]}
+        fill: dict[str, Any] = {"colors": [style["facecolor"]], "hatches": [style.get("hatch")]}
         ax.contourf(across, up, inside, [0.45, 2], **fill).set(edgecolor="white", linewidth=0)
         if inside.min() < 0.5 < inside.max():
             ax.contour(across, up, inside, [0.5], colors=GREY, linewidths=0.7)
@@ -64,7 +64,8 @@ def decision_regions(
         colour: Any = INK
         if y is not None:
             colour = colours(len(clf.classes_))[known_labels(y, clf.classes_, len(points))[shown]]
-        ax.scatter(*points[shown].T, s=16, c=colour, edgecolors="white", linewidths=0.4, zorder=3)
+        x0, x1 = points[shown].T
+        ax.scatter(x0, x1, s=16, c=colour, edgecolors="white", linewidths=0.4, zorder=3)
     first, second = (column_title(clf._model.schema.name(j)) for j in chosen)
     ax.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=first, ylabel=second)
     _legend_beside(ax, handles)
@@ -119,7 +120,9 @@ def class_densities(
 
 def _legend_beside(ax: Axes, handles: list[Any]) -> None:
     labels, n_columns = [each.get_label() for each in handles], 1 + len(handles) // 16
-    ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=n_columns)
+    ax.legend(
+        handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=n_columns
+    )
 
 
 def _action_styles(clf: Any) -> list[dict[str, Any]]:
@@ -153,7 +156,10 @@ def _grids(clf: Any, X: Any, columns: list[int], limits: Any, n_points: int) -> 
             raise ValueError("give X or limits, to say which range to draw")
         cells = _cells(clf, clf.sample(2000, 0)[0] if X is None else X, columns)
         known = np.isfinite(cells)
-        low, high = cells.min(0, where=known, initial=np.inf), cells.max(0, where=known, initial=-np.inf)
+        low, high = (
+            cells.min(0, where=known, initial=np.inf),
+            cells.max(0, where=known, initial=-np.inf),
+        )
         margin = np.where(high > low, 0.08 * (high - low), 1)
         limits = np.c_[low - margin, high + margin]
     limits = np.asarray(limits, np.float64)

@@ -32,7 +32,7 @@ def colours(n: int) -> Floats:
 
 
 def tint(colour: Any, strength: float) -> Floats:
-    return 1 - strength * (1 - np.array(to_rgb(colour)))
+    return np.asarray(1 - strength * (1 - np.array(to_rgb(colour))))
 
 
 def literal(value: Any) -> str:

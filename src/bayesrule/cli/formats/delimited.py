@@ -27,7 +27,10 @@ _SNIFF = """SELECT Delimiter FROM sniff_csv(
 
 
 class DelimitedSource(Source):
-    header_advice = ". If that is wrong, give --separator, --skip-rows or --encoding"
+    header_advice = (
+        ". If that is wrong, give --separator, --skip-rows or --encoding, "
+        "or see if a quote is left open"
+    )
 
     def __init__(
         self, path: Path, dialect: Dialect, is_header: Callable[[list[str]], bool]

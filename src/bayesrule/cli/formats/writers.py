@@ -43,12 +43,16 @@ class RowWriter:
         self._separator = "\t" if self._format == "tsv" else ","
 
     def encode(self, batch: pa.RecordBatch) -> Any:
-        return batch if self._format == "parquet" else self._lines(batch.columns, batch.schema.names)
+        return (
+            batch if self._format == "parquet" else self._lines(batch.columns, batch.schema.names)
+        )
 
     def write(self, names: list[str], encoded: Iterable[Any]) -> None:
         with ExitStack() as stack:
-            file = sys.stdout.buffer if self._path is None else stack.enter_context(
-                replacing(self._path)
+            file = (
+                sys.stdout.buffer
+                if self._path is None
+                else stack.enter_context(replacing(self._path))
             )
             if self._format == "parquet":
                 _write_parquet(file, encoded)
