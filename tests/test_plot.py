@@ -70,7 +70,9 @@ def test_reliability_is_scikit_learns_curve(ax):
     X, y = KNOWN.sample(2000, 0)
     observed, stated = calibration_curve(y == "_b", KNOWN.predict_proba(X)[:, 1], n_bins=7)
     X, y = np.r_[X, [[np.inf, 0]]], np.r_[y, y[:1]]
-    assert_allclose(br.plot.reliability(KNOWN, X, y, n_bins=7, ax=ax).lines[1].get_data(), [stated, observed])
+    assert_allclose(
+        br.plot.reliability(KNOWN, X, y, n_bins=7, ax=ax).lines[1].get_data(), [stated, observed]
+    )
 
 
 def test_the_bars_of_evidence_sum_to_the_log_odds(ax):
@@ -79,7 +81,9 @@ def test_the_bars_of_evidence_sum_to_the_log_odds(ax):
     clf = br.NaiveBayes().fit(frame, y).calibrated(frame, y)
     br.plot.evidence(clf, frame.iloc[3], "_b", top=2, ax=ax)
     assert [label.get_text() for label in ax.get_yticklabels()][2:] == ["1 more", "prior"]
-    assert_allclose(sum(bar.get_width() for bar in ax.patches), np.diff(clf.predict_log_proba(frame)[3]))
+    assert_allclose(
+        sum(bar.get_width() for bar in ax.patches), np.diff(clf.predict_log_proba(frame)[3])
+    )
 
 
 def test_a_graph_points_down_and_its_labels_do_not_overlap(ax):

@@ -87,7 +87,9 @@ def not_a_number(source: Source, name: str, row: int, cell: str, advice: str) ->
     )
 
 
-def read_categories(source: Source, chunk: Chunk, name: str, gaps: Collection[str], as_written: bool = False) -> pa.Array:
+def read_categories(
+    source: Source, chunk: Chunk, name: str, gaps: Collection[str], as_written: bool = False
+) -> pa.Array:
     """A dictionary array. Text is cleaned once for each distinct cell."""
     column = chunk.batch.column(name)
     encoded = column.dictionary_encode()
