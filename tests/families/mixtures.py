@@ -9,6 +9,7 @@ FOREIGN = {
     "constant_column": "this density scores every column",
     "tiny_class": "this density has no prior",
     "masked_cells": "this density takes no gaps",
+    "batching_and_threads_change_no_bit": "this density rounds as BLAS does, by batch",
     "save": "this density scores in Python",
     "save_and_load": "this density scores in Python",
 }
