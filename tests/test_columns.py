@@ -114,6 +114,15 @@ def test_booleans_are_categories_that_match_their_spellings(either_backend):
             assert_allclose(posteriors(train, queries), expected)
 
 
+def test_numbers_match_their_spellings(either_backend):
+    forms = [pandas(["007", "0.50", "1.0", "1e3"], object), pandas([7, 0.5, 1, 1000], float)]
+    for train, queries in forms, forms[::-1]:
+        expected = posteriors(train, categorical="all")
+        assert_allclose(posteriors(train, queries, categorical="all"), expected)
+        both = br.NaiveBayes(categorical="all").fit(train, Y).partial_fit(queries, Y)
+        assert len(both.categories_[0]) == 4
+
+
 def test_integers_beyond_doubles_stay_distinct(either_backend):
     X = (2**60 + Y)[:, None]
     assert_array_equal(br.NaiveBayes(categorical="all").fit(X, Y).predict(X), Y)

@@ -127,19 +127,27 @@ std::size_t CodedRows::cells(std::span<const std::int32_t> family) const {
   return cells_of(family, levels_);
 }
 
-void CodedRows::scatter(std::span<const std::int32_t> family, double* table) const {
+void CodedRows::scatter(std::span<const std::int32_t> family, std::span<double> table) const {
   const auto& kernel = kernels<CountKernels>();
+  // Rows take turns among copies of a small table, or each would wait for the last one's sum.
+  const std::size_t size = table.size(), copies = size <= 512 && 64 * size <= n_rows_ ? 4 : 1;
+  Scratch scratch;
+  double* sums = copies == 1 ? table.data() : scratch.take<double>(copies * size);
+  if (copies > 1) std::fill_n(sums, copies * size, 0);
   alignas(64) std::int32_t cells[kLineRows], known[kLineRows];
   for (std::size_t first = 0; first < n_rows_; first += kLineRows) {
     const std::size_t n = std::min(kLineRows, n_rows_ - first);
-    std::fill_n(cells, n, 0);
+    for (std::uint32_t i = 0; i < kLineRows; ++i) cells[i] = i & (copies - 1);
     std::fill_n(known, n, -1);
     for (const std::size_t j : family) {
       const Codes& own = columns_[j];
       own.wide.empty() ? kernel.extend_narrow(&own.narrow[first], levels_[j], n, cells, known)
                        : kernel.extend_wide(&own.wide[first], levels_[j], n, cells, known);
     }
-    kernel.scatter(cells, known, weights_.empty() ? nullptr : &weights_[first], n, table);
+    kernel.scatter(cells, known, weights_.empty() ? nullptr : &weights_[first], n, sums);
+  }
+  for (std::size_t copy = 0; copies > 1 && copy < copies; ++copy) {
+    for (std::size_t i = 0; i < size; ++i) table[i] += sums[copy * size + i];
   }
 }
 
@@ -174,7 +182,7 @@ void CodedRows::add_counts(std::span<const std::int32_t> family, std::span<doubl
   const std::size_t most_cells = std::min(kernels<CountKernels>().most_bit_cells(), n_rows_ / 16);
   const auto is_marked = [&](std::size_t j) { return !columns_[j].bits.empty(); };
   if (table.size() > most_cells || !std::ranges::all_of(family, is_marked)) {
-    return scatter(family, table.data());
+    return scatter(family, table);
   }
   constexpr std::size_t kCachedWords = 256;
   const std::size_t n_words = in_whole_lines(n_rows_) / kWordRows;

@@ -81,7 +81,7 @@ class CodedRows {
   };
 
   void store(std::size_t column, const std::int32_t* codes, std::size_t first, std::size_t count);
-  void scatter(std::span<const std::int32_t> family, double* table) const;
+  void scatter(std::span<const std::int32_t> family, std::span<double> table) const;
   void intersect(std::span<const std::int32_t> family, const std::uint64_t* mask,
                  std::size_t first_word, std::size_t n_words, std::span<double> table) const;
 

@@ -99,8 +99,9 @@ bool add_by_label(Panel x, const std::int32_t* labels, const double* weights, st
       });
     }
     for (std::size_t i = 0; i < n; ++i) {
+      if (!counts(i)) continue;
       double* total = totals + static_cast<std::size_t>(labels[first + i]) * x.count;
-      for (std::size_t j = whole; counts(i) && j < x.count; ++j) {
+      for (std::size_t j = whole; j < x.count; ++j) {
         total[j] += x[j][first + i] * weights[first + i];
         least = min(splat(x[j][first + i]), least);
       }

@@ -1,5 +1,6 @@
 """Sets of categories or labels: sorted arrays of booleans, of numbers or of text."""
 
+from contextlib import suppress
 from itertools import count, repeat
 
 import numpy as np
@@ -90,8 +91,21 @@ def _comparable(first: Array, second: Array) -> tuple[Array, Array]:
 
 
 def _texts(values: Array, others: Array) -> Array:
-    texts = texts_of(values)
-    if values.dtype == bool:  # CSV readers take True, TRUE and true alike.
-        spellings = {text.capitalize(): text for text in others.tolist()}
-        texts = [text if text in others else spellings.get(text, text) for text in texts]
+    """Each value as ``others`` spell it, if they do: CSV readers turn TRUE to True and 01 to 1."""
+    texts, known = texts_of(values), {*others.tolist()}
+    if not known.issuperset(texts):
+        parse = _boolean if values.dtype == bool else _number
+        spellings = {parse(text): text for text in sorted(known)}
+        pairs = zip(values.tolist(), texts, strict=True)
+        texts = [text if text in known else spellings.get(value, text) for value, text in pairs]
     return np.array(texts, object)
+
+
+def _boolean(text: str) -> bool | None:
+    return {"true": True, "false": False}.get(text.lower())
+
+
+def _number(text: str) -> float | None:
+    with suppress(ValueError):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)  # Integers stay exact.
+    return None

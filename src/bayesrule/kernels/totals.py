@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.rows import Rows, blocks
-from bayesrule.kernels.sparse import dense, stored_values, with_values
+from bayesrule.kernels.sparse import is_sparse, stored_values, with_values
 from bayesrule.kernels.types import Floats, Indices
 
 
@@ -47,9 +47,16 @@ def column_totals(
         is_valid &= not (
             np.isinf(stored_values(cells)).any() or np.any(stored_values(features) < 0)
         )
-        places = (own[counted], np.arange(len(counted)))
-        members = csr_array((gains[counted], places), shape=(n_labels, len(counted)))
         for total, part in zip(totals, (features, gaps), strict=True):
             if part is not None:
-                total += dense(members @ part)
+                total += _sum_by_label(part, own[counted], gains[counted], n_labels)
     return totals[0], totals[1], is_valid
+
+
+def _sum_by_label(cells: Any, labels: Indices, weights: Floats, n_labels: int) -> Floats:
+    n, d = cells.shape
+    if not is_sparse(cells):
+        return np.asarray(csr_array((weights, (labels, np.arange(n))), (n_labels, n)) @ cells)
+    lengths = np.diff(cells.indptr)
+    places = (labels.astype(np.intp) * d).repeat(lengths) + cells.indices
+    return np.bincount(places, weights.repeat(lengths) * cells.data, n_labels * d).reshape(-1, d)
