@@ -119,6 +119,12 @@ def test_neyman_pearson_is_the_best_test_of_its_size(either_backend, positive, s
     assert alarms[y == positive].mean() >= true[false <= size].max()
 
 
+@pytest.mark.parametrize("bad", [{"priors": [-1, 2]}, {"rule": CREDIT}])
+def test_partial_fit_defers_only_what_more_rows_could_settle(bad):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
+        br.GaussianClassifier(**bad).partial_fit([[0], [1]], ["bad", "good"])
+
+
 def test_likelihood_ratio(backend):
     assert_allclose(credit().log_likelihood_ratio([[0.0], [3.0]], "good", "bad"), [-2, 4])
     with pytest.raises(ValueError, match="'ugly'"):

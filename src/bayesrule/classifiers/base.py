@@ -16,7 +16,7 @@ from bayesrule.columns.targets import (
 )
 from bayesrule.decision.calibration import fit_temperature
 from bayesrule.decision.policy import Decisions, Policy
-from bayesrule.decision.priors import likeliest_priors, log_shares, read_priors
+from bayesrule.decision.priors import check_priors, likeliest_priors, log_shares, read_priors
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.estimator import Estimator
 from bayesrule.kernels.backend import threads_for
@@ -169,6 +169,8 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
     def _read_targets(
         self, y: Any, weights: Floats | None, n_rows: int, known: Array | None
     ) -> Targets:
+        check_priors(self.priors)
+        _check_rule(self.rule)
         return read_targets(y, weights, n_rows, known, self._threads)
 
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:
@@ -209,9 +211,13 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
 
 
 def policy_of(rule: Any, classes: Array) -> Policy:
+    _check_rule(rule)
+    return Policy.of(rule, classes)
+
+
+def _check_rule(rule: Any) -> None:
     if not isinstance(rule, DecisionRule | None):
         raise ValueError(f"rule must be a DecisionRule or None, not {rule!r}")
-    return Policy.of(rule, classes)
 
 
 def _look_up(classes: Array, chosen: Indices) -> Array:

@@ -10,31 +10,43 @@ from bayesrule.columns.targets import class_index
 from bayesrule.kernels.types import Array, Floats
 
 
+def check_priors(priors: Any) -> None:
+    """What can be said of them before the classes are known."""
+    if priors is not None and not (isinstance(priors, str) and priors == "uniform"):
+        _read_shares(priors)
+
+
 def read_priors(priors: Any, classes: Array) -> Floats:
     """From ``"uniform"``, a mapping by label or an array in class order; normalised."""
-    labels = classes.tolist()
     if isinstance(priors, str) and priors == "uniform":
         priors = np.ones(len(classes))
-    if hasattr(priors, "to_dict"):  # A pandas Series is labelled, and often not in class order.
-        priors = priors.to_dict()
-    if isinstance(priors, Mapping):
-        if strangers := [label for label in priors if class_index(label, classes) < 0]:
+    (shares, names), labels = _read_shares(priors), classes.tolist()
+    if names is not None:
+        indices = [class_index(name, classes) for name in names]
+        if strangers := [name for name, k in zip(names, indices, strict=True) if k < 0]:
             raise ValueError(f"priors names {strangers}, which are not among the classes {labels}")
-        by_index = {class_index(label, classes): share for label, share in priors.items()}
-        if absent := [label for k, label in enumerate(labels) if k not in by_index]:
+        if absent := [label for k, label in enumerate(labels) if k not in indices]:
             raise ValueError(f"priors lacks the classes {absent}")
-        priors = [by_index[k] for k in range(len(classes))]
+        shares = shares[np.argsort(indices)]
+    if shares.shape != classes.shape:
+        raise ValueError(f"priors has shape {shares.shape}, but there are {len(labels)} classes")
+    return np.asarray(shares / shares.sum())
+
+
+def _read_shares(priors: Any) -> tuple[Floats, list[Any] | None]:
+    """The numbers, and their labels if they have any."""
+    # A pandas Series is labelled, and often not in class order.
+    priors = priors.to_dict() if hasattr(priors, "to_dict") else priors
+    names = [*priors] if isinstance(priors, Mapping) else None
     try:
-        shares = np.array(priors, np.float64)
+        shares = np.array(priors if names is None else [*priors.values()], np.float64)
     except (TypeError, ValueError):
         raise ValueError(
             f"priors must be None, 'uniform', a mapping by label or an array, not {priors!r}"
         ) from None
-    if shares.shape != classes.shape:
-        raise ValueError(f"priors has shape {shares.shape}, but there are {len(labels)} classes")
     if not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
         raise ValueError(f"priors must be finite, not negative and not all 0, but are {shares}")
-    return np.asarray(shares / shares.sum())
+    return shares, names
 
 
 def log_shares(weights: Floats) -> Floats:
