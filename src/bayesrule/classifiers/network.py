@@ -103,8 +103,8 @@ class BayesianNetworkClassifier(NetworkOptions, StructuredClassifier[TableEstima
 
     @property
     def n_iter_(self) -> int:
-        """How often the tables were estimated: once, or EM's steps where rows had gaps."""
-        return max(len(self._state.statistics.history), 1)
+        """The steps of exact EM, or 1 where it was not used."""
+        return self._state.statistics.n_steps
 
     def _check_parameters(self) -> None:
         self._check_network_options()

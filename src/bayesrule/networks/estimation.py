@@ -24,6 +24,11 @@ class TableEstimate:
     def exact(cls, joint: JointTables) -> "TableEstimate":
         return cls(joint, np.empty(0), True)
 
+    @property
+    def n_steps(self) -> int:
+        """Of exact EM. An estimate made without it counts as one."""
+        return max(len(self.history), 1)
+
 
 def learn_tables(
     data: TrainingRows,

@@ -1,6 +1,7 @@
 """Network files, in the format that their content or their name says."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +15,9 @@ _XML_SUFFIXES = (".xmlbif", ".bifxml", ".xml")
 def read_nodes(path: str | os.PathLike[str]) -> list[Node]:
     """Some programs name their XMLBIF files .bif, so one that opens with "<" is read as XML."""
     content, source = Path(path).read_bytes(), os.fspath(path)
-    if Path(path).suffix.lower() in _XML_SUFFIXES or content.startswith(b"<"):
+    if Path(path).suffix.lower() in _XML_SUFFIXES or content.removeprefix(BOM_UTF8).startswith(
+        b"<"
+    ):
         return xmlbif.parse(content, source)
     try:
         text = content.decode("utf-8-sig")

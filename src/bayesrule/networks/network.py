@@ -222,6 +222,10 @@ class BayesianNetwork(NetworkOptions, Density[Estimates]):
         return self._state.statistics[0].history.copy()
 
     @property
+    def n_iter_(self) -> int:
+        return self._state.statistics[0].n_steps
+
+    @property
     def converged_(self) -> bool:
         return self._state.statistics[0].converged
 

@@ -20,8 +20,8 @@ from bayesrule.networks.trees import spanning_tree
 
 SEARCHES = ("tabu", "hill-climbing", "chow-liu", "exact")
 
-# Of structural EM: the searches, and the Gibbs sweeps before each.
-_ROUNDS, _SWEEPS = 5, 4
+# Structural EM searches more often the more is missing, with some Gibbs sweeps before each search.
+_ROUNDS_PER_SHARE, _MOST_ROUNDS, _SWEEPS = 30, 10, 4
 _MOST_PAIRED_VALUES = 4096
 
 
@@ -40,8 +40,10 @@ def learn_structure(data: TrainingRows, search: Search) -> Parents:
         return _search_complete(data, search)
     parents = _evident_forest(data)
     completion = Completion(data, parents, search.random)
-    quick = search if search.method == "chow-liu" else search._replace(method="hill-climbing")
-    for own in [*[quick] * (_ROUNDS - 1), search]:
+    method = "tabu" if search.method == "exact" else search.method
+    quick = search._replace(method=method, n_restarts=min(search.n_restarts, 2))
+    n_rounds = min(2 + round(_ROUNDS_PER_SHARE * data.missing_shares.mean()), _MOST_ROUNDS)
+    for own in [*[quick] * (n_rounds - 1), search]:
         for _ in range(_SWEEPS):
             completion.sweep(parents)
         parents = _search_complete(completion.rows(), own)

@@ -42,9 +42,15 @@ class TrainingRows:
         return code_rows(self.rows, self.schema.codings, self.weights, self.threads)
 
     @cached_property
-    def has_gaps(self) -> bool:
+    def missing_shares(self) -> Floats:
+        """By weight, for each column; 0 for one that has no states."""
         counts = self.count(((),) * len(self.levels))
-        return any(own.size and own.sum() < self.total * (1 - 1e-11) for own in counts)
+        known = [own.sum() / self.total if own.size and self.total else 1 for own in counts]
+        return 1 - np.array(known)
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.missing_shares.max() > 1e-11)  # Weights are summed with rounding.
 
     def count(self, parents: Parents) -> list[Floats]:
         families = Families.of((*own, child) for child, own in enumerate(parents))
