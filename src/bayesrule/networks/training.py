@@ -46,7 +46,7 @@ class TrainingRows:
         """By weight, for each column; 0 for one that has no states."""
         counts = self.count(((),) * len(self.levels))
         known = [own.sum() / self.total if own.size and self.total else 1 for own in counts]
-        return 1 - np.array(known)
+        return np.asarray(np.subtract(1, known))
 
     @property
     def has_gaps(self) -> bool:
@@ -94,7 +94,7 @@ def _particles(data: TrainingRows) -> tuple[Indices, Floats | None]:
     for block in blocks(data.rows, data.schema.codings):
         codes[block.rows] = block.codes
     _, firsts, places = np.unique(codes.view(f"V{codes[0].nbytes}")[:, 0], True, True)
-    weights = np.bincount(places, data.weights)
+    weights: Floats = np.bincount(places, data.weights)
     most = max(_MOST_PARTICLES, 8 * int(np.count_nonzero(weights)))
     weights = weights * min(most / data.total, 1)
     copies = np.ceil(weights).astype(np.intp)
