@@ -7,7 +7,8 @@ import weka.core.*;
  * Runs Weka's AODE on request, with the data in memory and the compiler warm.
  *
  * <p>Arguments: a file of one byte for each cell with the class last, its columns, their values and
- * the classes. Each line of input, "fit" or "predict", is answered by the posterior of the last row.
+ * the classes. Each line of input, "fit" or a number of rows to predict, is answered by
+ * the posterior of the last row predicted, which after a fit is the first.
  */
 public class WekaAode {
   public static void main(String[] arguments) throws Exception {
@@ -33,10 +34,8 @@ public class WekaAode {
     for (String request; (request = requests.readLine()) != null; ) {
       if (request.equals("fit")) model.buildClassifier(rows);
       double[] posterior = null;
-      int n = rows.numInstances();
-      for (int i = request.equals("fit") ? n - 1 : 0; i < n; i++) {
-        posterior = model.distributionForInstance(rows.instance(i));
-      }
+      int n = request.equals("fit") ? 1 : Integer.parseInt(request);
+      for (int i = 0; i < n; i++) posterior = model.distributionForInstance(rows.instance(i));
       System.out.println(java.util.Arrays.toString(posterior));
     }
   }

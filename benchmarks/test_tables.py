@@ -20,6 +20,7 @@ from sklearn.preprocessing import OrdinalEncoder
 import bayesrule as br
 
 N, D, LEVELS = 200_000, 32, 8
+AODE_QUERIES = {2: N, 4: N, 26: N // 20}  # By classes. Weka is slow with many.
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 each_class_count = pytest.mark.parametrize("k", [2, 4, 26])
 
@@ -46,8 +47,8 @@ def documents(n=100_000, d=50_000, k=20, length=100):
     return X, y
 
 
-def title(work, k):
-    return f"{work}, {N:,} x {D}, {k} classes"
+def title(work, k, n=N):
+    return f"{work}, {n:,} x {D}, {k} classes"
 
 
 def categorical_nb(y):
@@ -75,7 +76,7 @@ def onnx_runtime(fitted, X):
 
 @contextmanager
 def weka(k, folder):
-    """Gives a function from "fit" or "predict" to the posterior of the last row."""
+    """Gives a function from "fit", or a number of rows to predict, to one row's posterior."""
     if not (WEKA.exists() and shutil.which("javac")):
         pytest.skip("needs a Java compiler, and Weka 3.6 at WEKA_JAR")
     np.column_stack(table(k)).astype(np.uint8).tofile(folder / "rows")
@@ -132,25 +133,30 @@ def test_naive_on_frames(race, contender, dtype, step):
 
 
 @each_class_count
-@pytest.mark.parametrize("step", ["fit", "predict_proba"])
-def test_aode(race, step, k):
+def test_aode_fit(race, k):
     X, y = table(k)
-    model = br.AODE(categorical="all").fit(X, y)
-    if step == "fit":
-        race(title("AODE fit", k), "bayesrule", lambda: model.fit(X, y), target=8, traffic=X.nbytes)
-    else:
-        work, flops = title("AODE predict_proba", k), N * D * D * k
-        race(work, "bayesrule", lambda: model.predict_proba(X), target=10, flops=flops)
+    model = br.AODE(categorical="all")
+    race(title("AODE fit", k), "bayesrule", lambda: model.fit(X, y), target=8, traffic=X.nbytes)
     assert model.score(X, y) > 0.9
 
 
-@each_class_count
-@pytest.mark.parametrize("step", ["fit", "predict_proba"])
-def test_weka_aode(race, step, k, tmp_path):
+@pytest.mark.parametrize(("k", "n"), AODE_QUERIES.items())
+def test_aode_predict(race, k, n):
     X, y = table(k)
+    model, work = br.AODE(categorical="all").fit(X, y), title("AODE predict_proba", k, n)
+    found = race(work, "bayesrule", lambda: model.predict_proba(X[:n]), target=10, flops=n * D * D * k)
+    assert np.mean(found.argmax(axis=1) == y[:n]) > 0.9
+
+
+@pytest.mark.parametrize(("k", "n"), AODE_QUERIES.items())
+@pytest.mark.parametrize("step", ["fit", "predict_proba"])
+def test_weka_aode(race, step, k, n, tmp_path):
+    X, y = table(k)
+    work = title(f"AODE {step}", k, N if step == "fit" else n)
     with weka(k, tmp_path) as ask:
-        found = race(title(f"AODE {step}", k), "Weka", lambda: ask(step.partition("_")[0]))
-    assert_allclose(br.AODE(categorical="all").fit(X, y).predict_proba(X[-1:])[0], found, 1e-9)
+        found = race(work, "Weka", lambda: ask("fit" if step == "fit" else n))
+    row = X[[0 if step == "fit" else n - 1]]
+    assert_allclose(br.AODE(categorical="all").fit(X, y).predict_proba(row)[0], found, 1e-9)
 
 
 @pytest.mark.parametrize("step", ["fit", "predict_proba"])
