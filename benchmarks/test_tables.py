@@ -47,6 +47,11 @@ def documents(n=100_000, d=50_000, k=20, length=100):
     return X, y
 
 
+def finds_the_shift(predicted, y):
+    """Classes that are equal modulo LEVELS have the same distribution."""
+    return np.mean((predicted - y[: len(predicted)]) % LEVELS == 0) > 0.9
+
+
 def title(work, k, n=N):
     return f"{work}, {n:,} x {D}, {k} classes"
 
@@ -137,15 +142,17 @@ def test_aode_fit(race, k):
     X, y = table(k)
     model = br.AODE(categorical="all")
     race(title("AODE fit", k), "bayesrule", lambda: model.fit(X, y), target=8, traffic=X.nbytes)
-    assert model.score(X, y) > 0.9
+    assert finds_the_shift(model.predict(X[:1000]), y)
 
 
 @pytest.mark.parametrize(("k", "n"), AODE_QUERIES.items())
 def test_aode_predict(race, k, n):
     X, y = table(k)
     model, work = br.AODE(categorical="all").fit(X, y), title("AODE predict_proba", k, n)
-    found = race(work, "bayesrule", lambda: model.predict_proba(X[:n]), target=10, flops=n * D * D * k)
-    assert np.mean(found.argmax(axis=1) == y[:n]) > 0.9
+    found = race(
+        work, "bayesrule", lambda: model.predict_proba(X[:n]), target=10, flops=n * D * D * k
+    )
+    assert finds_the_shift(found.argmax(axis=1), y)
 
 
 @pytest.mark.parametrize(("k", "n"), AODE_QUERIES.items())

@@ -123,6 +123,15 @@ def test_numbers_match_their_spellings(either_backend):
         assert len(both.categories_[0]) == 4
 
 
+@pytest.mark.parametrize("n_values", [1, 7, 8, 15, 31, 32, 40])
+def test_a_library_s_own_codes_are_translated(backend, n_values):
+    values, codes = RNG.permutation(n_values), RNG.integers(-1, n_values, N)
+    queries = pd.DataFrame({0: pd.Categorical.from_codes(codes, values)})
+    plain = np.where(codes < 0, np.nan, values[codes])[:, None]
+    clf = br.NaiveBayes(categorical="all").fit(np.where(plain == 3, np.nan, plain), Y)
+    assert_array_equal(clf.log_likelihood(queries), clf.log_likelihood(plain))
+
+
 def test_integers_beyond_doubles_stay_distinct(either_backend):
     X = (2**60 + Y)[:, None]
     assert_array_equal(br.NaiveBayes(categorical="all").fit(X, Y).predict(X), Y)

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "dispatch.hpp"
+#include "kernels/lookups.hpp"
 #include "require.hpp"
 
 namespace bayesrule::internal {
@@ -70,13 +71,7 @@ void Tile::encode(std::size_t column) {
   const auto size = table.empty() ? coding.levels : static_cast<std::int32_t>(table.size());
   transfer.encode(cells_[column], cells_.width, static_cast<double>(first), size, codes);
   if (table.empty()) return;
-  const auto missing = static_cast<std::uint32_t>(coding.levels);
-  for (std::size_t row = 0; row < cells_.width; ++row) {
-    // Without a branch, which gaps at random would defeat.
-    const std::int32_t found = table[std::min(codes[row], size - 1)];
-    const auto code = static_cast<std::uint32_t>(found | -(codes[row] == size));
-    codes[row] = static_cast<std::int32_t>(std::min(code, missing));
-  }
+  kernels<LookupKernels>().recode(table.data(), size, coding.levels, cells_.width, codes);
 }
 
 bool Tile::is_known(std::size_t row, std::size_t column) const {

@@ -69,6 +69,40 @@ void extend(const std::int32_t* before, std::int32_t size, const std::int32_t* c
   }
 }
 
+void recode(const std::int32_t* table, std::int32_t size, std::int32_t missing, std::size_t n_rows,
+            std::int32_t* codes) {
+#if defined(__AVX2__)
+  // A short table stays in registers, eight entries to each.
+  using Eight = std::int32_t __attribute__((vector_size(32), aligned(4), may_alias));
+  constexpr std::int32_t kParts = 4;
+  if (size <= 8 * kParts) {
+    Eight parts[kParts];
+    unrolled<kParts>([&](std::int32_t p) {
+      const Eight held = Eight{0, 1, 2, 3, 4, 5, 6, 7} + 8 * p < size;
+      const auto entries =
+          (Eight)_mm256_maskload_epi32(table + (8 * p < size ? 8 * p : 0), (__m256i)held);
+      parts[p] = (held & (entries >= 0) & (entries < missing)) ? entries : missing;
+    });
+    for (std::size_t row = 0; row < n_rows; row += 8) {
+      Eight& code = *reinterpret_cast<Eight*>(codes + row);
+      Eight found = Eight{} + missing;
+      unrolled<kParts>([&](std::int32_t p) {
+        const auto entry = (Eight)_mm256_permutevar8x32_epi32((__m256i)parts[p], (__m256i)code);
+        found = code >> 3 == p ? entry : found;
+      });
+      code = found;
+    }
+    return;
+  }
+#endif
+  for (std::size_t row = 0; row < n_rows; ++row) {
+    // Without a branch, which gaps at random would defeat.
+    const std::int32_t found = table[codes[row] - (codes[row] == size)] | -(codes[row] == size);
+    codes[row] =
+        static_cast<std::uint32_t>(found) < static_cast<std::uint32_t>(missing) ? found : missing;
+  }
+}
+
 void sparse_sum(Entries entries, const std::size_t* starts, const std::int32_t* columns,
                 const double* values, std::size_t n_rows, Results out) {
   for_width(entries.width, [&]<class E>(E) {
@@ -193,7 +227,8 @@ void scaled_log(double* values, const double* exponents, std::size_t n) {
   }
 }
 
-constexpr LookupKernels kTable = {sum_entries, extend, sparse_sum, add_products, scaled_log};
+constexpr LookupKernels kTable = {sum_entries, extend,       recode,
+                                  sparse_sum,  add_products, scaled_log};
 
 }  // namespace
 

@@ -45,6 +45,10 @@ struct LookupKernels {
   void (*extend)(const std::int32_t* before, std::int32_t size, const std::int32_t* codes,
                  std::int32_t levels, std::size_t n_rows, std::int32_t* out);
 
+  // codes = table[codes], or `missing` where a code is `size` or its entry is not in [0, missing).
+  void (*recode)(const std::int32_t* table, std::int32_t size, std::int32_t missing,
+                 std::size_t n_rows, std::int32_t* codes);
+
   // out[r] = the sum of values[i] times entry columns[i], for i from starts[r] to starts[r + 1].
   void (*sparse_sum)(Entries entries, const std::size_t* starts, const std::int32_t* columns,
                      const double* values, std::size_t n_rows, Results out);

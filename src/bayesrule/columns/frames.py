@@ -19,9 +19,6 @@ from bayesrule.columns.column import (
 from bayesrule.kernels.distinct import number_items
 from bayesrule.kernels.types import Array
 
-# Polars numbers categories across all its columns. Up to this many, they are all looked up.
-_MOST_SHARED_CATEGORIES = 1024
-
 
 class Library(NamedTuple):
     names: Callable[[Any], list[Any]]  # of a frame's columns
@@ -98,7 +95,8 @@ def _read_polars(series: Any) -> Column:
     if dtype == pl.Enum:
         return dictionary(codes, dtype.categories.to_list())
     highest = int(codes.max()) if len(codes) else -1
-    if highest < _MOST_SHARED_CATEGORIES:
+    # Polars numbers the categories of all its columns together. A few are simply all looked up.
+    if highest < max(64, len(codes) // 200):
         shared = series.dtype.categories
         return dictionary(codes, [shared[code] for code in range(highest + 1)])
     codes, rows = number_items(codes)
