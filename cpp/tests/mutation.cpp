@@ -63,7 +63,10 @@ bool try_arrays(const std::function<Arrays()>& read) {
   } catch (const Error&) {
     return false;
   }
-  for (const std::size_t n_rows : {1, 19}) score_awkward_rows(*model, n_rows);
+  try {
+    for (const std::size_t n_rows : {1, 43}) score_awkward_rows(*model, n_rows);
+  } catch (const Error&) {  // Some parameters are first used, and refused, for a row with gaps.
+  }
   return true;
 }
 
