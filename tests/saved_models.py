@@ -80,7 +80,7 @@ def recipes():
         "parzen-classifier": lambda: br.ParzenClassifier(4.0, "epanechnikov").fit(x, y, weights),
         "knn": lambda: br.KNNDensity(4).fit(x.astype(np.float32)),
         "knn-classifier": lambda: br.KNNClassifier(weights="distance", scale=True, alpha=0.5).fit(
-            numbers, y, weights
+            numbers.mask(numbers > 3.5), y, weights
         ),
         "bayes": lambda: br.BayesClassifier(br.Parzen()).fit(numbers, y),
         "auto": lambda: br.AutoBayes(rule=RULE).fit(frame, text),

@@ -136,7 +136,7 @@ def test_a_flipped_bit_is_refused_or_changes_nothing():
 
 
 def variants(array):
-    yield from (None, array[..., None], array.astype(np.int32))
+    yield from (None, array[..., None], np.zeros(array.shape, np.int32))
     if array.ndim:
         yield from (
             array[:0],

@@ -24,6 +24,7 @@ from bayesrule.model.tree import TreeReader, TreeWriter
 SAVING_FAMILIES = [family for family in all_families() if hasattr(family.prototype, "save")]
 FRAME, Y = table(90, seed=2)
 X = FRAME[["a", "b", "c"]].to_numpy()
+WITH_GAPS = np.where(np.arange(X.size).reshape(X.shape) % 17 == 5, np.nan, X)
 
 
 @pytest.fixture
@@ -70,7 +71,6 @@ def test_a_committed_file_opens_whole(name, path):
         np.testing.assert_allclose(went_on.score_samples(batch), fresh.score_samples(batch), 1e-6)
 
 
-@pytest.mark.xfail(reason="some families have no file yet", strict=False)
 def test_every_class_that_a_file_can_name_is_in_a_committed_file():
     trees = "".join(
         np.load(FOLDER / f"{name}.npz")["estimator"].tobytes().decode() for name in NAMES
@@ -80,7 +80,7 @@ def test_every_class_that_a_file_can_name_is_in_a_committed_file():
 
 @pytest.mark.parametrize("family", SAVING_FAMILIES, ids=lambda family: family.name)
 def test_a_loaded_model_is_the_same_to_the_bit(family, either_backend, path):
-    rows = family.prepare(X)
+    rows = family.prepare(WITH_GAPS if family.takes_gaps else X)
     estimator = family.make().fit(rows, Y)
     if "save" in family.exempt:
         with pytest.raises(ValueError, match="cannot save"):
@@ -167,6 +167,17 @@ def test_numpy_reads_the_file_and_saving_again_gives_the_same_bytes(path):
     fitted.save(path)
     assert path.read_bytes() == first
     assert os.listdir(path.parent) == ["model"]
+
+
+@pytest.mark.parametrize("gap", [0.0, np.nan])
+def test_training_rows_are_stored_once(gap, path):
+    rows, labels = np.random.default_rng(0).normal(size=(4000, 12)), np.arange(4000) % 2
+    rows[7, 3] = gap
+    fitted = br.KNNClassifier().fit(rows, labels)
+    assert np.array_equal(
+        reloaded(fitted, path).predict_proba(rows[:9]), fitted.predict_proba(rows[:9])
+    )
+    assert path.stat().st_size < 1.15 * rows.nbytes
 
 
 def test_what_cannot_be_saved_leaves_the_old_file(path):

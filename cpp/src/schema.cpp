@@ -21,6 +21,8 @@ Schema::Schema(const Fields& fields)
   };
   std::span<const std::string> other_categories = all_categories;
   std::span<const double> other_cuts = cuts_;
+  codings.reserve(kinds.size());
+  categories.reserve(kinds.size());
   for (std::size_t j = 0; j < kinds.size(); ++j) {
     const auto kind = static_cast<Coding::Kind>(kinds[j]);
     const auto n = static_cast<std::size_t>(levels[j]);

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, BinaryIO, cast
 
-import numpy as np
-
 from bayesrule.kernels.fields import text_field
 from bayesrule.kernels.types import Array
 from bayesrule.model.archive import read_archive, write_archive
@@ -15,7 +13,7 @@ from bayesrule.model.checks.fields import Fields, field_error
 from bayesrule.model.checks.model import check_model
 from bayesrule.model.fitted import Fitted
 from bayesrule.model.model import Model
-from bayesrule.model.tree import TreeReader, TreeWriter
+from bayesrule.model.tree import TreeReader, TreeWriter, same_values
 
 _TREE = "estimator"
 # Models may share arrays, but each is built from a copy. This bounds those copies.
@@ -59,11 +57,10 @@ def _require_same_model(stored: Mapping[str, Array], rebuilt: Mapping[str, Array
     """Python runs what the tree gave, and a host runs the arrays. They must not differ."""
     own = {name for name in stored if name.partition("/")[0] not in (_TREE, "format_version")}
     for name in sorted(own | rebuilt.keys()):
-        first, second = stored.get(name), rebuilt.get(name)
         if (
-            first is None
-            or second is None
-            or not (first is second or np.array_equal(first, second))
+            name not in stored
+            or name not in rebuilt
+            or not same_values(stored[name], rebuilt[name])
         ):
             raise field_error(name, "does not match the saved estimator")
 

@@ -94,7 +94,7 @@ class TreeWriter:
         elif not _NUMBER_TYPE.fullmatch(dtype):
             raise _unsavable(f"array of {array.dtype}", path)
         name = self._names.setdefault(_identity(stored), path)
-        if name != path and not _equal(self._arrays[name], stored):  # Two with one CRC.
+        if name != path and not same_values(self._arrays[name], stored):  # Two with one CRC.
             name = path
         stored = self._arrays.setdefault(name, stored)
         return _node("array", name=name, type=dtype, shape=shape, crc=_crc(stored))
@@ -183,9 +183,10 @@ def _identity(array: Array) -> Any:
     return widened.dtype, array.shape, _crc(widened)
 
 
-def _equal(first: Array, second: Array) -> bool:
+def same_values(first: Array, second: Array) -> bool:
+    """NaN equals NaN, and signed integers match at any width."""
     alike = first.dtype == second.dtype or first.dtype.kind == second.dtype.kind == "i"
-    return first is second or (alike and np.array_equal(first, second))
+    return first is second or (alike and np.array_equal(first, second, equal_nan=True))
 
 
 def _series(items: dict[Any, Any]) -> Any:
