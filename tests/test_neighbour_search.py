@@ -86,7 +86,7 @@ def test_far_queries(backend, far):
     check(X[:3000], X[3000:] * far, 4)
 
 
-def test_scores_that_float32_cannot_order(backend):
+def test_distances_that_rounding_cannot_order(backend):
     rng = np.random.default_rng(0)
     X, queries = rng.normal(size=(4000, 40)), rng.normal(size=(10, 40))
     steps = rng.normal(size=(10, 30, 40))

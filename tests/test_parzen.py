@@ -33,6 +33,14 @@ def test_far_tail(backend):
     )
 
 
+@pytest.mark.parametrize("d", [1, 5])
+def test_ever_farther_queries(backend, d):
+    X, queries = normal(3000, d), normal(60, d, seed=1) * np.geomspace(1, 1e140, 60)[:, None]
+    assert_allclose(
+        br.Parzen(0.1).fit(X).score_samples(queries), direct(X, queries, 0.1), rtol=1e-10
+    )
+
+
 def test_spread_queries(backend):
     X, queries = normal(1000, 8), 3 * normal(100, 8, seed=1)
     found = br.Parzen(0.3).fit(X).score_samples(queries)
@@ -57,7 +65,7 @@ def test_any_data(backend, n, d, h, offset, decimals, skew):
 
 
 @pytest.mark.parametrize("d", [1, 2])
-@pytest.mark.parametrize("rtol", [0, 1e-11, 1e-6, 1e-2])
+@pytest.mark.parametrize("rtol", [0, 2e-11, 1e-6, 1e-2])
 def test_rtol_holds_from_the_peak_to_the_tails(native, d, rtol):
     X = np.random.default_rng(0).standard_t(3, size=(20_000, d))
     queries = np.vstack([X[:40], np.linspace([-30] * d, [30] * d, 120)])

@@ -14,7 +14,8 @@ class GaussSeries {
   static std::optional<GaussSeries> of(std::span<const double> points,
                                        std::span<const double> weights, double rtol);
 
-  // The sum of weight * exp(-(x - point)^2 / 2), or nothing where it is too small to meet rtol.
+  // The sum of weight * exp(-(x - point)^2 / 2), or nothing where it is too small to meet rtol, or
+  // x is NaN.
   std::optional<double> at(double x) const;
 
  private:

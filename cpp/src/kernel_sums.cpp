@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "dispatch.hpp"
 #include "kernels/distances.hpp"
-#include "kernels/windows.hpp"
 #include "require.hpp"
 #include "scratch.hpp"
 
@@ -42,43 +42,66 @@ class KernelSums::Pass {
  public:
   using Chosen = std::span<const std::uint32_t>;
 
-  Pass(const KernelSums& owner, const Group& group, const Queries& queries, bool gaps)
+  Pass(const KernelSums& owner, const Group& group, const Queries& queries, const double* lengths,
+       Measure measure)
       : tree_(*group.tree),
-        weights_(group.weights.data()),
+        group_(group),
         queries_(queries),
-        gaps_(gaps),
+        lengths_(lengths),
+        measure_(measure),
         shape_(
             {owner.window_, sharpness_of(owner.window_, queries.width),
              std::log2(std::max(owner.rtol_ / 2, 0x1p-54) / static_cast<double>(tree_.n_slots())),
-             owner.rtol_ < 2 * kQuickError, queries.leave_out_copies, queries.absent}) {}
+             owner.window_ == Window::gaussian && owner.rtol_ >= 4 * kQuickError,
+             queries.leave_out_copies, queries.absent}) {}
 
-  void run(Chosen chosen, PartialSum* sums, const Execution& execution) const {
-    constexpr std::size_t kLeastSplit = 2048;
-    if (tree_.n_slots() < kLeastSplit) return visit(0, chosen, sums);
-
-    // The root's children add up apart, so that threads can share them.
-    const PointTree::Node& root = tree_.node(0);
-    Scratch scratch;
-    auto* parts = scratch.take<PartialSum>(root.n_children * queries_.count);
-    for (const std::uint32_t q : chosen) {
-      const PartialSum start = first_estimate(q);
-      for (std::size_t c = 0; c < root.n_children; ++c) parts[c * queries_.count + q] = start;
-    }
-    const double* distances = to_children(0, chosen, scratch);
-    const double work = work_of(tree_.n_slots() * chosen.size(), tree_.d());
-    parallel_for(root.n_children, work, execution, [&](std::size_t c) {
-      enter(root.children[c], distances + c, chosen, parts + c * queries_.count);
-    });
-    for (const std::uint32_t q : chosen) {
-      for (std::size_t c = 0; c < root.n_children; ++c)
-        merge(sums[q], parts[c * queries_.count + q]);
-    }
+  void run(Chosen chosen, PartialSum* sums, const Execution& execution) {
+    add_up(chosen, sums, execution);
+    if (!shape_.fixed_shift) return;
+    std::uint32_t again[kTileRows];
+    // The sum underflowed, or rounding alone could have lifted a window far above the shift.
+    const auto failed = [&](std::uint32_t q) {
+      return sums[q].total < 0x1p-900 || sums[q].shift < -0x1p40;
+    };
+    const Chosen far(again, std::ranges::copy_if(chosen, again, failed).out);
+    shape_.fixed_shift = false;
+    if (!far.empty()) add_up(far, sums, execution);
   }
 
  private:
-  // An empty sum, with the cutoff that the nearest leaf alone allows.
-  PartialSum first_estimate(std::uint32_t q) const {
-    if (shape_.window != Window::gaussian) return {};
+  void add_up(Chosen chosen, PartialSum* sums, const Execution& execution) const {
+    constexpr std::size_t kLeastSplit = 2048;
+    const bool is_large = tree_.n_slots() >= kLeastSplit;
+    const PointTree::Node& root = tree_.node(0);
+    Scratch scratch;
+    const double* distances = to_children(0, chosen, scratch);
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      PartialSum& sum = sums[chosen[i]] = {};
+      const std::span own(distances + i * kBlockPoints, root.n_children);
+      if (shape_.fixed_shift) sum.shift = -shape_.sharpness * std::ranges::min(own);
+      if (is_large && shape_.window == Window::gaussian) sum.cutoff = first_cutoff(chosen[i], sum);
+    }
+    if (!is_large) {
+      for (std::size_t c = 0; c < root.n_children; ++c)
+        enter(root.children[c], distances + c, chosen, sums);
+      return;
+    }
+
+    // The root's children add up apart, so that threads can share them.
+    const std::size_t n = queries_.count;
+    auto* parts = scratch.take<PartialSum>(root.n_children * n);
+    const double work = work_of(tree_.n_slots() * chosen.size(), tree_.d());
+    parallel_for(root.n_children, work, execution, [&](std::size_t c) {
+      for (const std::uint32_t q : chosen) parts[c * n + q] = sums[q];
+      enter(root.children[c], distances + c, chosen, parts + c * n);
+    });
+    for (const std::uint32_t q : chosen) {
+      for (std::size_t c = 0; c < root.n_children; ++c) merge(sums[q], parts[c * n + q]);
+    }
+  }
+
+  // The cutoff that the nearest leaf alone allows.
+  double first_cutoff(std::uint32_t q, PartialSum sum) const {
     PointTree::Child child = {0, 0};
     while (!child.n_blocks) {
       const PointTree::Node& node = tree_.node(child.first);
@@ -86,10 +109,9 @@ class KernelSums::Pass {
       to_boxes(child.first, q, distances);
       child = node.children[std::min_element(distances, distances + node.n_children) - distances];
     }
-    PartialSum sum;
     const std::uint32_t only = 0;
-    add_leaf(child, queries_.cells + q * tree_.d(), {&only, 1}, &sum);
-    return {sum.shift, 0, sum.cutoff};
+    add_leaf(child, queries_.cells + q * tree_.d(), lengths_ + q, {&only, 1}, &sum);
+    return sum.cutoff;
   }
 
   void to_boxes(std::size_t node, std::size_t q, double* out) const {
@@ -125,19 +147,22 @@ class KernelSums::Pass {
       count += shape_.window == Window::gaussian ? -reach > sums[chosen[i]].cutoff : reach <= 1;
     }
     if (count == 0) return;
-    if (child.n_blocks) return add_leaf(child, queries_.cells, {kept, count}, sums);
+    if (child.n_blocks) return add_leaf(child, queries_.cells, lengths_, {kept, count}, sums);
     visit(child.first, {kept, count}, sums);
   }
 
-  void add_leaf(PointTree::Child leaf, const double* cells, Chosen chosen, PartialSum* sums) const {
-    windows_.add_leaf(shape_, tree_.blocks(leaf), weights_ + leaf.first * kBlockPoints, cells,
-                      chosen.data(), chosen.size(), gaps_, sums);
+  void add_leaf(PointTree::Child leaf, const double* cells, const double* lengths, Chosen chosen,
+                PartialSum* sums) const {
+    const std::size_t slot = leaf.first * kBlockPoints;
+    const WindowLeaf own = {tree_.blocks(leaf), &group_.weights[slot], &group_.lengths[slot]};
+    windows_.add_leaf(shape_, measure_, own, cells, lengths, chosen.data(), chosen.size(), sums);
   }
 
   const PointTree& tree_;
-  const double* weights_;
+  const Group& group_;
   const Queries& queries_;
-  bool gaps_;
+  const double* lengths_;
+  Measure measure_;
   WindowShape shape_;
   const DistanceKernels& distances_ = kernels<DistanceKernels>();
   const WindowKernels& windows_ = kernels<WindowKernels>();
@@ -180,6 +205,15 @@ KernelSums::Group KernelSums::make_group(const Points& points, std::vector<std::
   std::ranges::transform(tree.rows(), group.weights.begin(), [&](std::uint32_t row) {
     return row == PointTree::kUnused ? 0 : weight(row) / largest;
   });
+  group.lengths.resize(tree.n_slots());
+  for (std::size_t slot = 0; slot < tree.n_slots(); slot += kBlockPoints) {
+    const double* cells = tree.blocks({0, 0}).at(slot);
+    for (std::size_t j = 0; j < d_; ++j, cells += kBlockPoints) {
+      for (std::size_t i = 0; i < kBlockPoints; ++i) group.lengths[slot + i] += cells[i] * cells[i];
+    }
+  }
+  for (const double x : group.lengths)
+    group.longest = std::max(group.longest, std::isinf(x) ? 0 : x);
   if (window_ != Window::gaussian) return group;
   if (d_ == 1) {
     group.series =
@@ -187,6 +221,16 @@ KernelSums::Group KernelSums::make_group(const Points& points, std::vector<std::
   }
   for (double& w : group.weights) w = w == 1 ? 0 : std::log2(w);
   return group;
+}
+
+// `length` is the query's, squared, so NaN where it has a gap.
+Measure KernelSums::measure_for(const Group& group, const Queries& queries, double length) const {
+  if (window_ == Window::box) return Measure::largest;
+  if (std::isnan(length)) return Measure::known_squares;
+  if (window_ != Window::gaussian || queries.leave_out_copies) return Measure::squares;
+  // The most by which expanding the squares could change the log of a window.
+  const double error = static_cast<double>(d_ + 2) * 0x1p-52 * (length + group.longest);
+  return error < rtol_ / 4 * queries.width * queries.width ? Measure::products : Measure::squares;
 }
 
 void KernelSums::log_sums(const Queries& all, const Execution& execution, Results out) const {
@@ -201,22 +245,26 @@ void KernelSums::log_sums(const Queries& all, const Execution& execution, Result
           total > 0 ? std::log(total) + group.log_largest + shift * std::numbers::ln2 : -INFINITY;
     };
     const bool by_series = group.series && all.width == 1 && !all.leave_out_copies;
-    std::uint32_t chosen[2][kTileRows];  // those without gaps, and those with
-    std::size_t counts[2] = {};
+    constexpr std::size_t kMeasures = 4;
+    std::uint32_t chosen[kMeasures][kTileRows];
+    std::size_t counts[kMeasures] = {};
+    double lengths[kTileRows];
     for (std::uint32_t q = 0; q < queries.count; ++q) {
-      const std::span cells(queries.cells + q * d_, d_);
-      const bool gaps = std::ranges::any_of(cells, [](double x) { return std::isnan(x); });
-      if (const auto sum = by_series && !gaps ? group.series->at(cells[0]) : std::nullopt) {
+      const double* cells = queries.cells + q * d_;
+      if (const auto sum = by_series ? group.series->at(*cells) : std::nullopt) {
         write(q, 0, *sum);
-      } else {
-        chosen[gaps][counts[gaps]++] = q;
+        continue;
       }
+      lengths[q] = std::inner_product(cells, cells + d_, cells, 0.0);
+      const auto m = static_cast<std::size_t>(measure_for(group, queries, lengths[q]));
+      chosen[m][counts[m]++] = q;
     }
-    for (const bool gaps : {false, true}) {
-      if (counts[gaps] == 0) continue;
-      const Pass::Chosen own(chosen[gaps], counts[gaps]);
+    for (std::size_t m = 0; m < kMeasures; ++m) {
+      if (counts[m] == 0) continue;
+      const Pass::Chosen own(chosen[m], counts[m]);
       PartialSum sums[kTileRows];
-      if (group.tree) Pass(*this, group, queries, gaps).run(own, sums, execution);
+      if (group.tree)
+        Pass(*this, group, queries, lengths, static_cast<Measure>(m)).run(own, sums, execution);
       for (const std::uint32_t q : own) write(q, sums[q].shift, sums[q].total);
     }
   };

@@ -3,6 +3,7 @@
 
 #include "bayesrule/neighbours.hpp"
 #include "gauss_series.hpp"
+#include "kernels/windows.hpp"
 #include "point_tree.hpp"
 
 namespace bayesrule::internal {
@@ -10,7 +11,7 @@ namespace bayesrule::internal {
 class KernelSums {
  public:
   // Enough queries to reuse each leaf well.
-  static constexpr std::size_t kTileRows = 64;
+  static constexpr std::size_t kTileRows = 96;
 
   // A C-order matrix. NaN is a gap, which is integrated out but for a constant factor.
   struct Queries {
@@ -41,10 +42,13 @@ class KernelSums {
   struct Group {
     std::optional<PointTree> tree;
     std::vector<double> weights;  // by slot, over the largest; for the Gaussian their log2
-    double log_largest = 0;
+    std::vector<double> lengths;  // by slot, squared
+    double log_largest = 0, longest = 0;
     std::optional<GaussSeries> series;
   };
   class Pass;
+
+  Measure measure_for(const Group& group, const Queries& queries, double length) const;
 
   Group make_group(const Points& points, std::vector<std::uint32_t> rows,
                    std::span<const double> weights, const Execution& execution) const;

@@ -10,6 +10,7 @@ namespace {
 
 // Boxes prune less as columns are added, so larger leaves pay.
 std::size_t leaf_points_for(std::size_t d) {
+  if (getenv("LEAF")) return atoi(getenv("LEAF"));
   return d <= 4 ? 32 : d <= 12 ? 64 : d <= 32 ? 128 : 256;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -18,18 +19,20 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 using Ends = std::array<std::uint32_t, kBlockPoints>;
 
+// An integer in the order of the cell, but for its last bit. Gaps come at one end or the other.
+std::int64_t ordinal(double cell) {
+  const auto bits = std::bit_cast<std::int64_t>(cell);
+  return (bits ^ (bits >> 63 & INT64_MAX)) >> 1;
+}
+
 // Equal cells are ordered by their place among the rows, so that duplicates split evenly too.
 struct Key {
-  bool operator<(const Key& other) const {
-    return (value < other.value) | ((value == other.value) & (place < other.place));
-  }
+  bool operator<(const Key& other) const { return value < other.value + (place < other.place); }
 
-  double value = kInfinity;
-  std::uint32_t place = UINT32_MAX;
+  std::int64_t value = INT64_MAX - 1;
+  std::uint32_t place = 0;
   std::uint32_t sample = 0;
 };
-
-double gaps_last(double x) { return x < kInfinity ? x : kInfinity; }
 
 // Three levels of binary cuts, chosen on a sample so that one pass over the rows applies them all.
 class Cuts {
@@ -50,20 +53,30 @@ class Cuts {
     choose(1, keys, n_parts);
   }
 
+  // A level at a time over a few rows, so that their cache misses overlap.
   template <class Cell>
-  std::uint8_t part_of(Cell cell, std::uint32_t row, std::uint32_t place) const {
-    std::size_t at = 1;
-    for (int level = 0; level < 3; ++level) {
-      at = 2 * at + !(Key{gaps_last(cell(row, columns_[at])), place} < pivots_[at]);
+  void assign(Cell cell, const std::uint32_t* rows, std::uint32_t begin, std::uint32_t end,
+              std::uint8_t* parts) const {
+    constexpr std::uint32_t kBatch = 128;
+    for (; begin < end; begin += kBatch) {
+      const std::uint32_t count = std::min(kBatch, end - begin);
+      std::uint32_t at[kBatch];
+      std::fill_n(at, count, 1);
+      for (int level = 0; level < 3; ++level) {
+        for (std::uint32_t i = 0; i < count; ++i) {
+          const Key key = {ordinal(cell(rows[begin + i], columns_[at[i]])), begin + i};
+          at[i] = 2 * at[i] + !(key < pivots_[at[i]]);
+        }
+      }
+      for (std::uint32_t i = 0; i < count; ++i) parts[begin + i] = at[i] % kBlockPoints;
     }
-    return static_cast<std::uint8_t>(at - kBlockPoints);
   }
 
  private:
   void choose(std::size_t at, std::span<Key> keys, std::size_t n_parts) {
     if (n_parts < 2 || at >= kBlockPoints) return;
     const std::size_t column = columns_[at] = widest_column(keys);
-    for (Key& key : keys) key.value = gaps_last(cells_[key.sample * d_ + column]);
+    for (Key& key : keys) key.value = ordinal(cells_[key.sample * d_ + column]);
     const std::size_t left_parts = n_parts / 2, left = keys.size() * left_parts / n_parts;
     std::nth_element(keys.begin(), keys.begin() + left, keys.end());
     pivots_[at] = keys[left];
@@ -111,11 +124,11 @@ Ends split(const Points& points, std::span<std::uint32_t> rows, std::size_t leaf
   auto* before = scratch.take<std::uint32_t>(rows.size());
   for_each_run(rows.size(), 50, execution, [&](std::size_t begin, std::size_t end) {
     points.read([&](auto cell) {
-      for (auto i = static_cast<std::uint32_t>(begin); i < end; ++i) {
-        parts[i] = cuts.part_of(cell, before[i] = rows[i], i);
-      }
+      cuts.assign(cell, rows.data(), static_cast<std::uint32_t>(begin),
+                  static_cast<std::uint32_t>(end), parts);
     });
   });
+  std::ranges::copy(rows, before);
   Ends next = {};
   for (std::size_t i = 0; i < rows.size(); ++i) ++next[parts[i]];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), 0u);

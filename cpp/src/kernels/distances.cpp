@@ -34,21 +34,40 @@ struct Total {
     if constexpr (kNorm != Norm::shared_angle) return value * (d / shared);
     const Vec lengths = sqrt(x_squared * q_squared);
     const Vec chord = lengths > 0 ? max(2 - 2 * value / lengths, Vec{}) : splat(2);
-    return (shared > 0) & (x_squared < kInfinity) ? chord : splat(kInfinity);
+    return ((shared > 0) & (x_squared < kInfinity)) ? chord : splat(kInfinity);
   }
 
   Vec value = {}, shared = {}, x_squared = {}, q_squared = {};
 };
 
+// Fused sums of squares are twice as quick, and rule most points out.
+template <std::size_t V>
+BAYESRULE_INLINE bool are_beyond(const double* (&cells)[V], std::size_t d, const double* query,
+                                 double bound) {
+  Vec total[V] = {};
+  for (std::size_t j = 0; j < d; ++j) {
+    unrolled<V>([&](std::size_t v) {
+      const Vec step = load(cells[v] + j * kBlockPoints) - query[j];
+      total[v] = fma(step, step, total[v]);
+    });
+  }
+  unrolled<V>([&](std::size_t v) { total[0] = min(total[v], total[0]); });
+  // The margin covers any difference in rounding, subnormal numbers included.
+  return !lanes_at_most(total[0], splat(bound * (1 + 0x1p-20) + 0x1p-1000));
+}
+
 template <Norm kNorm>
 std::size_t within_as(PointBlocks points, const double* query, double bound,
                       std::uint32_t first_slot, Neighbour* out) {
   std::size_t found = 0;
-  for_each_four(points.count * kBlockVectors, [&](auto vectors, std::size_t first) {
+  const auto measure = [&](auto vectors, std::size_t first) __attribute__((always_inline)) {
     constexpr std::size_t V = vectors.value;
-    Total<kNorm> total[V];
     const double* cells[V];
     unrolled<V>([&](std::size_t v) { cells[v] = points.at((first + v) * kLanes); });
+    if (kNorm == Norm::squares && V > 1 && points.d > 4 &&
+        are_beyond(cells, points.d, query, bound))
+      return;
+    Total<kNorm> total[V];
     for (std::size_t j = 0; j < points.d; ++j) {
       const Vec q = splat(query[j]);
       unrolled<V>([&](std::size_t v) { total[v].add(load(cells[v] + j * kBlockPoints), q); });
@@ -63,7 +82,8 @@ std::size_t within_as(PointBlocks points, const double* query, double bound,
     for_each_bit(near, [&](std::size_t i) {
       out[found++] = {distances[i], static_cast<std::uint32_t>(first_slot + first * kLanes + i)};
     });
-  });
+  };
+  for_each_four(points.count * kBlockVectors, measure);
   return found;
 }
 

@@ -1,4 +1,4 @@
-// Vectors of floats, and tests across the lanes of a vector. The rules of simd.hpp apply.
+// Vectors of 32-bit integers, and tests across the lanes of a vector. The rules of simd.hpp apply.
 #pragma once
 
 #include "kernels/simd.hpp"
@@ -6,20 +6,20 @@
 namespace bayesrule::internal {
 namespace {
 
-constexpr std::size_t kFloatLanes = 2 * kLanes;
-typedef float Floats __attribute__((vector_size(sizeof(Vec))));
-typedef std::uint32_t FloatBits __attribute__((vector_size(sizeof(Vec))));
+constexpr std::size_t kWordLanes = 2 * kLanes;
+typedef std::int32_t Words __attribute__((vector_size(sizeof(Vec))));
 
+// A bit for each lane of a Vec or of Words.
 template <class Vector>
 BAYESRULE_INLINE unsigned lanes_at_most(Vector a, Vector b) {
-  [[maybe_unused]] constexpr bool kSingle = sizeof a[0] == sizeof(float);
+  [[maybe_unused]] constexpr bool kWords = sizeof a[0] == sizeof(std::int32_t);
 #if defined(__AVX512F__)
-  return kSingle ? _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_LE_OQ)
-                 : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_LE_OQ);
+  return kWords ? _mm512_cmple_epi32_mask((__m512i)a, (__m512i)b)
+                : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_LE_OQ);
 #elif defined(__AVX2__)
-  return kSingle ? _mm256_movemask_ps((__m256)(a <= b)) : _mm256_movemask_pd((__m256d)(a <= b));
+  return kWords ? _mm256_movemask_ps((__m256)(a <= b)) : _mm256_movemask_pd((__m256d)(a <= b));
 #elif defined(__SSE2__)
-  return kSingle ? _mm_movemask_ps((__m128)(a <= b)) : _mm_movemask_pd((__m128d)(a <= b));
+  return kWords ? _mm_movemask_ps((__m128)(a <= b)) : _mm_movemask_pd((__m128d)(a <= b));
 #else
   unsigned bits = 0;
   unrolled<sizeof a / sizeof a[0]>([&](std::size_t i) { bits |= unsigned{a[i] <= b[i]} << i; });

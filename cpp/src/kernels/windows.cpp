@@ -8,155 +8,238 @@ namespace {
 
 constexpr double kLog2 = kLog2High + kLog2Low;
 
-// 2^x for x up to 1000, within kQuickError. Below -1000, and for NaN, it gives 2^-1000.
-BAYESRULE_INLINE Vec quick_exp2(Vec x) {
-  // The Chebyshev interpolant on [-1/2, 1/2], highest power first.
-  static constexpr double kCoefficients[] = {
-      1.5310079402249296e-05, 1.5403455852453838e-04, 1.3333450568000645e-03, 9.618129159402558e-03,
-      5.550410941205933e-02,  0.2402265069581299,     0.6931471805459335,     1.0};
-  const Vec bounded = max(x, splat(-1000));
-  const Vec shifted = bounded + kRounder;
-  const Vec r = bounded - (shifted - kRounder);
-  Vec series = splat(1.3255224878668817e-06);
-  BAYESRULE_UNROLL
-  for (const double coefficient : kCoefficients) series = fma(series, r, splat(coefficient));
-  return (Vec)((Bits)series + ((Bits)shifted << 52));
+// totals += 2^x for x up to 1000, within kQuickError. Below -1000, and for NaN, x counts as -1000.
+// The polynomials are Chebyshev interpolants, taken a step at a time to hide their latency.
+template <std::size_t N>
+BAYESRULE_INLINE void add_exp2(Vec (&totals)[N], const Vec (&x)[N]) {
+  Vec r[N], scale[N], series[N];
+#if defined(__AVX512F__)
+  // 2^x = 2^floor(x) 2^(i / 16) 2^r, with r in [0, 1 / 16).
+  constexpr double kSeries[] = {0.009828930860810502, 0.055492537316250035, 0.24022676568057053,
+                                0.6931471785371542, 1.0000000000025289};
+  unrolled<N>([&](std::size_t i) {
+    constexpr Vec kLow = {1.0,
+                          1.0442737824274138,
+                          1.0905077326652577,
+                          1.1387886347566916,
+                          1.189207115002721,
+                          1.241857812073484,
+                          1.2968395546510096,
+                          1.3542555469368927};
+    constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+    constexpr __mmask8 kAll = 0xff;  // GCC 12 warns of the unmasked forms' undefined operand.
+    const Vec bounded = _mm512_maskz_max_pd(kAll, x[i], splat(-1000));
+    const Vec sixteenths = _mm512_maskz_add_round_pd(kAll, bounded, splat(kRounder / 16), kDown);
+    const Vec step = _mm512_permutex2var_pd(kLow, (__m512i)sixteenths, kLow * 1.4142135623730951);
+    r[i] = _mm512_maskz_reduce_pd(kAll, bounded, 4 << 4 | kDown);
+    scale[i] = _mm512_maskz_scalef_pd(kAll, step, bounded);
+  });
+#else
+  // 2^x = 2^n 2^r, with r in [-1 / 2, 1 / 2].
+  constexpr double kSeries[] = {
+      1.3255224878668817e-06, 1.5310079402249296e-05, 1.5403455852453838e-04,
+      1.3333450568000645e-03, 9.618129159402558e-03,  5.550410941205933e-02,
+      0.2402265069581299,     0.6931471805459335,     1.0};
+  unrolled<N>([&](std::size_t i) {
+    const Vec bounded = max(x[i], splat(-1000)), shifted = bounded + (kRounder + 1023);
+    r[i] = bounded - (shifted - (kRounder + 1023));
+    scale[i] = (Vec)((Bits)shifted << 52);
+  });
+#endif
+  unrolled<N>([&](std::size_t i) { series[i] = splat(kSeries[0]); });
+  unrolled<sizeof kSeries / sizeof(double) - 1>([&](std::size_t p) {
+    unrolled<N>([&](std::size_t i) { series[i] = fma(series[i], r[i], splat(kSeries[p + 1])); });
+  });
+  unrolled<N>([&](std::size_t i) { totals[i] = fma(series[i], scale[i], totals[i]); });
 }
 
-enum class Measure { squares, known_squares, largest };
+// One query's heights over a leaf: the log of a Gaussian window and its weight, or for the others
+// 1 - sharpness r.
+struct Line {
+  Vec top;
+  double heights[kMostLeafPoints];
+};
 
-// The distances from Q queries to a leaf, in lines kMostLeafPoints apart.
-template <Measure kMeasure, std::size_t Q>
-void measure(PointBlocks leaf, const double* const* queries, double* out) {
-  for_each_block(leaf.count * kBlockPoints, [&](auto vectors, std::size_t slot) {
+// A few queries.
+template <std::size_t Q>
+struct Group {
+  const double* cells[Q];
+  double lengths[Q];
+  PartialSum* sums[Q];
+};
+
+// Calls take(slot, each query's heights) for each vector of the leaf, in order.
+template <Measure kMeasure, std::size_t Q, class Take>
+BAYESRULE_INLINE void for_each_height(const WindowShape& shape, WindowLeaf leaf,
+                                      const Group<Q>& queries, Take take) {
+  constexpr bool kProducts = kMeasure == Measure::products;
+  const Vec slope = splat(shape.sharpness * (kProducts ? 2 : -1));
+  const bool gaussian = shape.window == Window::gaussian, leave_out = shape.leave_out_copies;
+  const auto find = [&](auto vectors, std::size_t slot) __attribute__((always_inline)) {
     constexpr std::size_t V = vectors.value;
     Vec total[Q][V];
     const double* cells[V];
     unrolled<V>([&](std::size_t v) {
-      cells[v] = leaf.at(slot + v * kLanes);
-      unrolled<Q>([&](std::size_t q) { total[q][v] = Vec{}; });
+      cells[v] = leaf.points.at(slot + v * kLanes);
+      const Vec half = kProducts ? load(leaf.lengths + slot + v * kLanes) * -0.5 : Vec{};
+      unrolled<Q>(
+          [&](std::size_t q) { total[q][v] = kProducts ? half - queries.lengths[q] / 2 : half; });
     });
-    for (std::size_t j = 0; j < leaf.d; ++j) {
+    std::size_t j = 0;
+    do {
       Vec cell[V];
       unrolled<V>([&](std::size_t v) { cell[v] = load(cells[v] + j * kBlockPoints); });
       unrolled<Q>([&](std::size_t q) {
-        if (kMeasure == Measure::known_squares && queries[q][j] != queries[q][j]) return;
-        const Vec query = splat(queries[q][j]);
+        const Vec query = splat(queries.cells[q][j]);
+        if (kMeasure == Measure::known_squares && query[0] != query[0]) return;
         unrolled<V>([&](std::size_t v) {
           const Vec step = cell[v] - query;
-          total[q][v] = kMeasure == Measure::largest ? max(abs(step), total[q][v])
-                                                     : fma(step, step, total[q][v]);
+          total[q][v] = kProducts                      ? fma(query, cell[v], total[q][v])
+                        : kMeasure == Measure::largest ? max(abs(step), total[q][v])
+                                                       : fma(step, step, total[q][v]);
         });
       });
-    }
+    } while (++j < leaf.points.d);
+    unrolled<V>([&](std::size_t v) __attribute__((always_inline)) {
+      const Vec base = kProducts || gaussian ? load(leaf.weights + slot + v * kLanes) : splat(1);
+      Vec heights[Q];
+      unrolled<Q>([&](std::size_t q) { heights[q] = fma(total[q][v], slope, base); });
+      if (!kProducts && leave_out) {
+        unrolled<Q>(
+            [&](std::size_t q) { heights[q] = total[q][v] == 0 ? splat(-kInfinity) : heights[q]; });
+      }
+      take(slot + v * kLanes, heights);
+    });
+  };
+  for_each_block(leaf.points.count * kBlockPoints, find);
+}
+
+template <Measure kMeasure, std::size_t Q>
+void find_lines(const WindowShape& shape, WindowLeaf leaf, const Group<Q>& queries, Line* lines) {
+  Vec tops[Q];
+  unrolled<Q>([&](std::size_t q) { tops[q] = splat(-kInfinity); });
+  for_each_height<kMeasure>(shape, leaf, queries, [&](std::size_t slot, Vec(&heights)[Q]) {
     unrolled<Q>([&](std::size_t q) {
-      unrolled<V>([&](std::size_t v) {
-        store(out + q * kMostLeafPoints + slot + v * kLanes, total[q][v]);
-      });
+      store(lines[q].heights + slot, heights[q]);
+      tops[q] = max(heights[q], tops[q]);
     });
   });
+  unrolled<Q>([&](std::size_t q) { lines[q].top = tops[q]; });
 }
 
-// Combines value(slot) over a line, in independent chains that hide the latency.
-template <class Value, class Combine>
-BAYESRULE_INLINE Vec reduce(std::size_t width, Vec start, Value value, Combine combine) {
-  Vec chains[kBlock];
-  unrolled<kBlock>([&](std::size_t v) { chains[v] = start; });
-  for_each_block(width, [&](auto vectors, std::size_t slot) {
-    unrolled<vectors.value>(
-        [&](std::size_t v) { chains[v] = combine(value(slot + v * kLanes), chains[v]); });
-  });
-  unrolled<kBlock - 1>([&](std::size_t v) { chains[0] = combine(chains[v + 1], chains[0]); });
-  return chains[0];
-}
-
-template <class Value>
-BAYESRULE_INLINE double sum_over(std::size_t width, Value value) {
-  return sum(reduce(width, Vec{}, value, [](Vec a, Vec b) { return a + b; }));
-}
-
-// Adds 2^exponent(slot) for each slot. `line` is room for the exponents.
-template <class Exponent>
-BAYESRULE_INLINE void add_powers(const WindowShape& shape, std::size_t width, double* line,
-                                 PartialSum& partial, Exponent exponent) {
-  const auto keep = [&](std::size_t slot) {
-    const Vec own = exponent(slot);
-    store(line + slot, own);
-    return own;
-  };
-  const Vec tops = reduce(width, splat(-kInfinity), keep, [](Vec a, Vec b) { return max(a, b); });
-  constexpr unsigned kAll = (1u << kLanes) - 1;
-  if (lanes_at_most(tops, splat(partial.cutoff)) == kAll) return;
-  constexpr double kHeadroom = 256;
-  if (lanes_at_most(tops, splat(partial.shift + kHeadroom)) != kAll) {
-    const double top = largest(tops);
-    if (partial.total > 0) partial.total *= exp(splat((partial.shift - top) * kLog2))[0];
-    partial.shift = top;
-  }
-  const Vec shift = splat(partial.shift);
-  partial.total +=
-      shape.precise
-          ? sum_over(width,
-                     [&](std::size_t slot) { return exp((load(line + slot) - shift) * kLog2); })
-          : sum_over(width,
-                     [&](std::size_t slot) { return quick_exp2(load(line + slot) - shift); });
+void add_to(PartialSum& partial, double more, double log_tolerance) {
+  partial.total += more;
   const auto floor_log = (__builtin_bit_cast(std::int64_t, partial.total) >> 52) - 1023;
-  const double cutoff = partial.shift + (static_cast<double>(floor_log) + shape.log_tolerance);
+  const double cutoff = partial.shift + (static_cast<double>(floor_log) + log_tolerance);
   // Far enough out, rounding would lift the cutoff to the shift itself.
   if (cutoff > partial.cutoff && cutoff != partial.shift) partial.cutoff = cutoff;
 }
 
-// Turns a line of distances into windows, and adds them up.
-void add_line(const WindowShape& shape, double* line, std::size_t width, const double* weights,
-              std::size_t n_gaps, PartialSum& partial) {
-  for (std::size_t slot = 0; shape.leave_out_copies && slot < width; slot += kLanes) {
-    store(line + slot, load(line + slot) == 0 ? splat(kInfinity) : load(line + slot));
+template <Measure kMeasure, std::size_t Q>
+void add_at_fixed_shifts(const WindowShape& shape, WindowLeaf leaf, const Group<Q>& queries) {
+  Vec totals[Q] = {};
+  const auto add = [&](std::size_t, Vec(&heights)[Q]) __attribute__((always_inline)) {
+    unrolled<Q>([&](std::size_t q) { heights[q] -= queries.sums[q]->shift; });
+    add_exp2(totals, heights);
+  };
+  for_each_height<kMeasure>(shape, leaf, queries, add);
+  unrolled<Q>(
+      [&](std::size_t q) { add_to(*queries.sums[q], sum(totals[q]), shape.log_tolerance); });
+}
+
+// Folds total = add(total, slot) over a line, in independent chains that hide the latency.
+template <class Add>
+BAYESRULE_INLINE double sum_over(std::size_t width, Add add) {
+  Vec chains[kBlock] = {};
+  for_each_block(width, [&](auto vectors, std::size_t slot) __attribute__((always_inline)) {
+    unrolled<vectors.value>([&](std::size_t v) { chains[v] = add(chains[v], slot + v * kLanes); });
+  });
+  unrolled<kBlock - 1>([&](std::size_t v) { chains[0] += chains[v + 1]; });
+  return sum(chains[0]);
+}
+
+// Adds 2^height for each slot. An unused one may be NaN.
+void add_powers(const WindowShape& shape, const Line& line, std::size_t width,
+                PartialSum& partial) {
+  constexpr unsigned kAll = (1u << kLanes) - 1;
+  constexpr double kHeadroom = 256;
+  if (lanes_at_most(line.top, splat(partial.cutoff)) == kAll) return;
+  if (lanes_at_most(line.top, splat(partial.shift + kHeadroom)) != kAll) {
+    const double top = largest(line.top);
+    if (partial.total > 0) partial.total *= exp(splat((partial.shift - top) * kLog2))[0];
+    partial.shift = top;
   }
-  const Vec slope = splat(-shape.sharpness);
-  const auto height = [&](std::size_t slot) { return fma(load(line + slot), slope, splat(1)); };
-  if (shape.window == Window::gaussian) {
-    add_powers(shape, width, line, partial, [&](std::size_t slot) {
-      return fma(load(line + slot), slope, load(weights + slot));
-    });
-  } else if (shape.window == Window::box) {
+  const Vec shift = splat(partial.shift);
+  const double more = sum_over(width, [&](Vec total, std::size_t slot) {
+    return total + exp(max(load(line.heights + slot) - shift, splat(-1000)) * kLog2);
+  });
+  add_to(partial, more, shape.log_tolerance);
+}
+
+void add_compact(const WindowShape& shape, Line& line, std::size_t width, const double* weights,
+                 std::size_t n_gaps, PartialSum& partial) {
+  if (!lanes_at_most(Vec{}, line.top)) return;
+  const bool flat = shape.window == Window::box;
+  if (flat || n_gaps == 0) {
     partial.shift = 0;
-    partial.total += sum_over(
-        width, [&](std::size_t slot) { return height(slot) >= 0 ? load(weights + slot) : Vec{}; });
-  } else if (n_gaps == 0) {
-    partial.shift = 0;
-    partial.total += sum_over(
-        width, [&](std::size_t slot) { return max(height(slot), Vec{}) * load(weights + slot); });
-  } else {
-    const double power = 1 + static_cast<double>(n_gaps) / 2;
-    add_powers(shape, width, line, partial, [&](std::size_t slot) {
-      return (log(max(height(slot), Vec{})) * power + log(load(weights + slot))) / kLog2;
+    partial.total += sum_over(width, [&](Vec total, std::size_t slot) {
+      const Vec height = load(line.heights + slot);
+      return height >= 0 ? fma(flat ? splat(1) : height, load(weights + slot), total) : total;
     });
+    return;
+  }
+  const double power = 1 + static_cast<double>(n_gaps) / 2;
+  line.top = splat(-kInfinity);
+  for (std::size_t slot = 0; slot < width; slot += kLanes) {
+    const Vec height = max(load(line.heights + slot), Vec{});
+    const Vec exponent = (log(height) * power + log(load(weights + slot))) / kLog2;
+    store(line.heights + slot, exponent);
+    line.top = max(exponent, line.top);
+  }
+  add_powers(shape, line, width, partial);
+}
+
+template <Measure kMeasure, std::size_t Q>
+void add_group(const WindowShape& shape, WindowLeaf leaf, const Group<Q>& queries) {
+  if constexpr (kMeasure != Measure::largest) {
+    if (shape.fixed_shift) return add_at_fixed_shifts<kMeasure>(shape, leaf, queries);
+  }
+  const std::size_t width = leaf.points.count * kBlockPoints;
+  Line lines[Q];
+  find_lines<kMeasure>(shape, leaf, queries, lines);
+  for (std::size_t q = 0; q < Q; ++q) {
+    if (shape.window == Window::gaussian) {
+      add_powers(shape, lines[q], width, *queries.sums[q]);
+      continue;
+    }
+    std::size_t n_gaps = shape.absent;
+    for (std::size_t j = 0; kMeasure == Measure::known_squares && j < leaf.points.d; ++j) {
+      n_gaps += queries.cells[q][j] != queries.cells[q][j];
+    }
+    add_compact(shape, lines[q], width, leaf.weights, n_gaps, *queries.sums[q]);
   }
 }
 
-void add_leaf(const WindowShape& shape, PointBlocks leaf, const double* weights,
-              const double* queries, const std::uint32_t* chosen, std::size_t n_chosen, bool gaps,
+void add_leaf(const WindowShape& shape, Measure measure, WindowLeaf leaf, const double* queries,
+              const double* lengths, const std::uint32_t* chosen, std::size_t n_chosen,
               PartialSum* sums) {
-  constexpr std::size_t kQueries = 4;
-  alignas(64) double lines[kQueries * kMostLeafPoints];
-  const auto add = [&](auto count, std::size_t first) {
+  const auto add = [&](auto count, const std::uint32_t* own) {
     constexpr std::size_t Q = count.value;
-    const double* rows[Q];
-    unrolled<Q>([&](std::size_t q) { rows[q] = queries + chosen[first + q] * leaf.d; });
-    const auto as = shape.window == Window::box ? measure<Measure::largest, Q>
-                    : gaps                      ? measure<Measure::known_squares, Q>
-                                                : measure<Measure::squares, Q>;
-    as(leaf, rows, lines);
-    for (std::size_t q = 0; q < Q; ++q) {
-      std::size_t n_gaps = shape.absent;
-      for (std::size_t j = 0; gaps && j < leaf.d; ++j) n_gaps += rows[q][j] != rows[q][j];
-      add_line(shape, lines + q * kMostLeafPoints, leaf.count * kBlockPoints, weights, n_gaps,
-               sums[chosen[first + q]]);
-    }
+    Group<Q> group;
+    unrolled<Q>([&](std::size_t q) {
+      group.cells[q] = queries + own[q] * leaf.points.d;
+      group.lengths[q] = lengths[own[q]];
+      group.sums[q] = sums + own[q];
+    });
+    const auto as = measure == Measure::products  ? add_group<Measure::products, Q>
+                    : measure == Measure::squares ? add_group<Measure::squares, Q>
+                    : measure == Measure::largest ? add_group<Measure::largest, Q>
+                                                  : add_group<Measure::known_squares, Q>;
+    as(shape, leaf, group);
   };
   std::size_t first = 0;
-  for (; first + kQueries <= n_chosen; first += kQueries) add(Count<kQueries>{}, first);
-  for (; first < n_chosen; ++first) add(Count<1>{}, first);
+  for (; first + 4 <= n_chosen; first += 4) add(Count<4>{}, chosen + first);
+  for (; first < n_chosen; ++first) add(Count<1>{}, chosen + first);
 }
 
 double series(const double* centres, const double* coefficients, std::size_t pitch, double x) {
@@ -165,13 +248,14 @@ double series(const double* centres, const double* coefficients, std::size_t pit
   for (std::size_t cell = 0; cell < kSeriesCells; cell += kLanes) {
     const Vec t = min(max(x - load(centres + cell), splat(-kFarthest)), splat(kFarthest));
     const Vec square = t * t;
-    Vec even = {}, odd = {};
+    Vec even = {}, odd = {}, bell[] = {Vec{}};
     unrolled<kSeriesTerms / 2>([&](std::size_t step) {
       const double* pair = coefficients + (kSeriesTerms - 2 - 2 * step) * pitch + cell;
       even = fma(even, square, load(pair));
       odd = fma(odd, square, load(pair + pitch));
     });
-    total = fma(fma(odd, t, even), quick_exp2(square * (-0.5 / kLog2)), total);
+    add_exp2(bell, {square * (-0.5 / kLog2)});
+    total = fma(fma(odd, t, even), bell[0], total);
   }
   return sum(total);
 }

@@ -8,8 +8,8 @@
 
 namespace bayesrule::internal {
 
-// The relative error of a Gaussian window where `precise` is off.
-constexpr double kQuickError = 1e-12;
+// The relative error of a Gaussian window at a fixed shift, or in a series.
+constexpr double kQuickError = 3e-12;
 
 // One query's sum so far: total * 2^shift. Windows up to 2^cutoff no longer matter.
 struct PartialSum {
@@ -25,7 +25,9 @@ struct WindowShape {
   Window window;
   double sharpness;
   double log_tolerance;  // The share of the sum below which one window may be dropped.
-  bool precise;
+  // For the Gaussian: the quick way, in one pass. No window may be far above 2^shift, and a total
+  // near 2^-1000 has underflowed. Otherwise the shift follows the windows, at full precision.
+  bool fixed_shift;
   bool leave_out_copies;
   std::size_t absent;  // Gaps beyond those in the query.
 };
@@ -34,13 +36,23 @@ struct WindowShape {
 // from its centre is exp(-t^2 / 2) times a polynomial in t.
 constexpr std::size_t kSeriesTerms = 24, kSeriesCells = 24;
 
+// How distances are summed. `products` expands the squares, which halves the work and is accurate
+// near the origin only; it cannot leave out copies.
+enum class Measure { squares, known_squares, products, largest };
+
+// A leaf, with values by slot.
+struct WindowLeaf {
+  PointBlocks points;
+  const double* weights;  // 0 where unused; for the Gaussian, their logarithms
+  const double* lengths;  // squared; for Measure::products only
+};
+
 struct WindowKernels {
-  // Adds a leaf's windows to sums[q] for each q in `chosen`, whose rows of the C-order matrix
-  // `queries` either all have gaps or have none. `weights` is by slot, 0 where unused, and holds
-  // their logarithms for the Gaussian.
-  void (*add_leaf)(const WindowShape& shape, PointBlocks leaf, const double* weights,
-                   const double* queries, const std::uint32_t* chosen, std::size_t n_chosen,
-                   bool gaps, PartialSum* sums);
+  // Adds a leaf's windows to sums[q] for each row q in `chosen` of the C-order matrix `queries`.
+  // Measure::products needs the queries' squared lengths too.
+  void (*add_leaf)(const WindowShape& shape, Measure measure, WindowLeaf leaf,
+                   const double* queries, const double* lengths, const std::uint32_t* chosen,
+                   std::size_t n_chosen, PartialSum* sums);
 
   // The sum over kSeriesCells cells. Coefficients of rising powers are in lines `pitch` apart.
   double (*series)(const double* centres, const double* coefficients, std::size_t pitch, double x);
