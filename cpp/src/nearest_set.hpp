@@ -35,6 +35,9 @@ class NearestSet {
     bound_ = kFarthest;
   }
 
+  // Forgets the points, which are to be offered again, but not the bound.
+  void restart() { size_ = n_sorted_ = 0; }
+
   // No point beyond this will be kept. It is finite.
   double bound() const { return bound_; }
   std::size_t size() const { return size_; }
@@ -75,7 +78,7 @@ class NearestSet {
 
   void tighten() {
     if (const std::size_t last = last_needed(); last < size_) {
-      bound_ = std::min(points_[last].distance * ratio_ + margin_, kFarthest);
+      bound_ = std::min(points_[last].distance * ratio_ + margin_, bound_);
       while (points_[size_ - 1].distance > bound_) --size_;
     }
     n_sorted_ = size_;

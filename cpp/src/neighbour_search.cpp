@@ -2,16 +2,15 @@
 
 #include <cmath>
 
-#include "dispatch.hpp"
 #include "require.hpp"
+#include "tree_walk.hpp"
 
 namespace bayesrule::internal {
 namespace {
 
 // Boxes prune less as columns are added, so larger leaves pay.
 std::size_t leaf_points_for(std::size_t d) {
-  if (getenv("LEAF")) return atoi(getenv("LEAF"));
-  return d <= 4 ? 32 : d <= 12 ? 64 : d <= 32 ? 128 : 256;
+  return d <= 4 ? 40 : d <= 10 ? 64 : d <= 32 ? 128 : 256;
 }
 
 // Dividing by the largest cell first gives exact multiples of a vector the same bits.
@@ -25,40 +24,38 @@ void normalise(std::span<double> row) {
   for (double& x : row) x *= factor;
 }
 
-}  // namespace
+// One query's exact distances to the points of one tree.
+struct Measurer {
+  // Gives up after reading most_blocks, and returns the number read.
+  std::size_t walk_tree(std::size_t most_blocks = SIZE_MAX) const {
+    std::size_t n_blocks = 0;
+    const auto bound = [&] { return n_blocks < most_blocks ? nearest.bound() : -1; };
+    walk(tree, norm, query, bound, [&](PointTree::Child leaf) {
+      Neighbour found[kMostLeafPoints];
+      for (const Neighbour point : within(leaf, found)) nearest.offer(point);
+      n_blocks += leaf.n_blocks;
+    });
+    return n_blocks;
+  }
 
-// One query's way through a tree, nearest box first.
-struct NeighbourSearch::Walk {
-  void visit(std::size_t index) {
-    const PointTree::Node& node = tree.node(index);
-    Neighbour open[kBlockPoints];
-    std::size_t count = distances.open_boxes(norm, tree.boxes(index), node.n_children, tree.d(),
-                                             query, nearest.bound(), open);
-    blocks_read += 2;
-    while (count-- > 0 && open[count].distance <= nearest.bound() && blocks_read < most_blocks) {
-      const PointTree::Child child = node.children[open[count].slot];
-      child.n_blocks ? read(child) : visit(child.first);
+  void measure(std::span<const std::uint32_t> slots) const {
+    for (const std::uint32_t slot : slots) {
+      const double* cells = tree.blocks({0, 0}).at(slot);
+      for (std::size_t j = 0; j < tree.d() && j < 16; ++j)
+        __builtin_prefetch(cells + j * kBlockPoints);
+    }
+    for (const std::uint32_t slot : slots) {
+      Neighbour found[kBlockPoints];
+      const auto block = static_cast<std::uint32_t>(slot / kBlockPoints);
+      for (const Neighbour point : within({block, 1}, found)) {
+        if (point.slot == slot) nearest.offer(point);
+      }
     }
   }
 
-  void read(PointTree::Child leaf) {
-    Neighbour found[kMostLeafPoints];
+  std::span<Neighbour> within(PointTree::Child leaf, Neighbour* out) const {
     const auto first = static_cast<std::uint32_t>(first_slot + leaf.first * kBlockPoints);
-    const std::size_t count =
-        distances.within(norm, tree.blocks(leaf), query, nearest.bound(), first, found);
-    for (const Neighbour point : std::span(found, count)) nearest.offer(point);
-    blocks_read += leaf.n_blocks;
-  }
-
-  // Offers one point, whose distance is finite.
-  void measure(std::uint32_t slot) {
-    Neighbour found[kBlockPoints];
-    const std::uint32_t block = slot / kBlockPoints, first = block * kBlockPoints;
-    const std::size_t count =
-        distances.within(norm, tree.blocks({block, 1}), query, nearest.bound(), first, found);
-    for (const Neighbour point : std::span(found, count)) {
-      if (point.slot == slot) nearest.offer(point);
-    }
+    return {out, distances.within(norm, tree.blocks(leaf), query, nearest.bound(), first, out)};
   }
 
   const PointTree& tree;
@@ -66,9 +63,10 @@ struct NeighbourSearch::Walk {
   const double* query;
   NearestSet& nearest;
   std::size_t first_slot = 0;
-  std::size_t most_blocks = SIZE_MAX, blocks_read = 0;
   const DistanceKernels& distances = kernels<DistanceKernels>();
 };
+
+}  // namespace
 
 NeighbourSearch::NeighbourSearch(const Points& points, Metric metric,
                                  std::span<const double> centre, std::span<const double> scales,
@@ -137,26 +135,31 @@ void NeighbourSearch::plant(const Points& points, const Execution& execution) {
   rows_.insert(rows_.end(), rest_->rows().begin(), rest_->rows().end());
 }
 
-// Searches the tree for a few of its own points, and adds the filter if that read too much of it.
+// Walks the tree for a few of its own points, to see how much of it a query reads.
 void NeighbourSearch::choose_method(const Execution& execution) {
   constexpr std::size_t kProbes = 16, kNeighbours = 10;
-  constexpr std::size_t kScanSpeedup = 12;     // for each point, over the tree
-  constexpr std::size_t kScanOverhead = 2000;  // in lines of a block
-  const std::size_t n_blocks = plain_->n_blocks();
-  const std::size_t budget = kProbes * (n_blocks / kScanSpeedup + kScanOverhead / d_);
+  constexpr std::size_t kScanSpeedup = 10;        // for each point, over the filter's walk
+  constexpr std::size_t kLeastFiltered = 24'000;  // cells read by a query
+  constexpr std::size_t kMostWalkedColumns = 48;
+  const std::size_t n_blocks = plain_->n_blocks(), enough = n_blocks / kScanSpeedup + 1;
+  const std::size_t least = kLeastFiltered / (kBlockPoints * d_) + 1;
+  const std::size_t budget =
+      kProbes * std::max(least, d_ > kMostWalkedColumns ? enough / 2 : enough);
   std::vector<double> query(d_);
   NearestSet nearest;
-  Walk walk = {*plain_, norm_, query.data(), nearest, 0, budget};
-  for (std::size_t probe = 0; probe < kProbes && n_blocks > 0; ++probe) {
+  std::size_t read = 0;
+  for (std::size_t probe = 0; probe < kProbes && n_blocks > 0 && read < budget; ++probe) {
     plain_->copy_point((2 * probe + 1) * n_blocks / (2 * kProbes) * kBlockPoints, query.data());
     nearest.reset({kNeighbours});
-    walk.visit(0);
+    read += Measurer{*plain_, norm_, query.data(), nearest}.walk_tree(budget - read);
   }
-  const std::size_t blocks = walk.blocks_read / kProbes + (rest_ ? rest_->n_blocks() : 0);
-  work_per_row_ = 5000 + static_cast<double>(kScanSpeedup * blocks * kBlockPoints * d_);
-  if (n_blocks > 0 && walk.blocks_read >= budget && d_ <= ScanFilter::kMostColumns) {
-    filter_.emplace(*plain_, metric == Metric::manhattan, execution);
-  }
+  const std::size_t blocks = read / kProbes + (rest_ ? rest_->n_blocks() : 0);
+  work_per_row_ = 5000 + static_cast<double>(4 * blocks * kBlockPoints * d_);
+  if (read < kProbes * least || d_ > ScanFilter::kMostColumns) return;
+  // Before a scan, one leaf gives a bound that spares most of the early hits.
+  const std::size_t before_scan = d_ <= kMostWalkedColumns;
+  filter_.emplace(*plain_, norm_, read < budget ? 2 * enough * kBlockPoints : before_scan,
+                  execution);
 }
 
 void NeighbourSearch::search(Selection cells, std::size_t n_rows, Quota quota,
@@ -174,15 +177,17 @@ void NeighbourSearch::search(Selection cells, std::size_t n_rows, Quota quota,
       const double* query = queries + row * d_;
       const bool plain = is_plain(query);
       nearest.reset(quota);
-      Walk walk = {*plain_, plain ? norm_ : shared_norm_, query, nearest};
+      const Measurer measurer = {*plain_, plain ? norm_ : shared_norm_, query, nearest};
+      std::size_t read = 0;
       if (filter_ && plain && candidates[row]) {
-        for (const std::uint32_t slot : *candidates[row]) walk.measure(slot);
+        measurer.measure(*candidates[row]);
       } else {
-        walk.visit(0);
+        read += measurer.walk_tree();
       }
-      if (rest_) Walk{*rest_, shared_norm_, query, nearest, plain_->n_slots()}.visit(0);
+      if (rest_)
+        read += Measurer{*rest_, shared_norm_, query, nearest, plain_->n_slots()}.walk_tree();
       visit(row, nearest.sorted());
-      if (rest_ || walk.blocks_read > 1000) check_cancelled();
+      if (read > 1000) check_cancelled();
     }
   });
 }

@@ -1,4 +1,4 @@
-// The exact search: by a tree where that prunes well, otherwise by a filtered scan.
+// The exact search: a walk through a tree, or a shortlist from a filter, measured in float64.
 #pragma once
 
 #include <functional>
@@ -39,7 +39,6 @@ class NeighbourSearch {
   const Metric metric;
 
  private:
-  struct Walk;
   void transform(double* row) const;
   bool is_plain(const double* row) const;
   void plant(const Points& points, const Execution& execution);

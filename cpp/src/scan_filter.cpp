@@ -9,9 +9,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "dispatch.hpp"
-#include "kernels/filter.hpp"
 #include "scratch.hpp"
+#include "tree_walk.hpp"
 
 namespace bayesrule::internal {
 namespace {
@@ -21,46 +20,47 @@ constexpr std::size_t kChunkBlocks = kChunkPoints / kBlockPoints;
 // Above every point's score, and below that of an unused slot.
 constexpr std::int32_t kNoLimit = 0x68000000, kUnusedScore = 0x70000000;
 
-// Past this many candidates, the tree is quicker.
-std::size_t most_candidates(Quota quota) { return 2048 + 4 * static_cast<std::size_t>(quota.k); }
-
 }  // namespace
 
-// The queries that the scan can serve.
-struct ScanFilter::Batch {
-  std::vector<std::size_t> rows;
-  std::vector<std::int32_t> pairs;
-  std::vector<double> left_out, rounding;
-};
-
+// One query's candidates so far, at their distances on the grid.
 struct ScanFilter::Shortlist {
-  std::size_t size() const { return nearest.size() + outside.size(); }
+  // Past some number of candidates, the exact walk is quicker.
+  bool is_crowded() const { return nearest.size() + outside.size() > most; }
 
-  NearestSet nearest;
+  std::size_t row, most;
+  double left_out;  // The query's own part of a distance.
+  bool is_settled = false;
+  NearestSet nearest = {};
   // Points off the grid were moved onto it. That brought them closer by an unknown amount, so they
   // can be ruled out but cannot fill the quota.
-  std::vector<Neighbour> outside;
+  std::vector<Neighbour> outside = {};
 };
 
-ScanFilter::ScanFilter(const PointTree& tree, bool magnitudes, const Execution& execution)
-    : d_(tree.d()),
+// The queries that lie on the grid.
+struct ScanFilter::Batch {
+  std::vector<Shortlist> lists;
+  std::vector<std::int32_t> pairs, limits;
+};
+
+ScanFilter::ScanFilter(const PointTree& tree, Norm norm, std::size_t most_walked,
+                       const Execution& execution)
+    : tree_(tree),
+      d_(tree.d()),
       n_pairs_((d_ + 1) / 2),
       n_chunks_((tree.n_blocks() + kChunkBlocks - 1) / kChunkBlocks),
-      magnitudes_(magnitudes),
-      blocks_(tree.n_blocks()),
+      most_walked_(most_walked),
+      magnitudes_(norm == Norm::magnitudes),
       outside_(n_chunks_),
-      chunks_((n_chunks_ + 1) * (n_pairs_ + 1) * kChunkPoints) {
-  // In the tree's order the scan would close in on a query, and meet ever nearer points. Steps of
-  // the golden ratio spread the blocks evenly.
-  const std::size_t n = blocks_.size();
-  auto step = static_cast<std::size_t>(0.618034 * static_cast<double>(n));
-  while (std::gcd(step, n) != 1) ++step;
-  for (std::size_t i = 0; i < n; ++i) blocks_[i] = static_cast<std::uint32_t>(i * step % n);
-  choose_grid(tree);
+      chunks_(n_chunks_ * (n_pairs_ + 1) * kChunkPoints) {
+  // In the tree's order a scan would close in on a query, and meet ever nearer points. Steps of
+  // the golden ratio spread the chunks evenly.
+  step_ = static_cast<std::size_t>(0.618034 * static_cast<double>(n_chunks_));
+  while (std::gcd(step_, n_chunks_) != 1) ++step_;
+  choose_grid();
   std::vector<double> residuals(n_chunks_);
   for_each_run(n_chunks_, static_cast<double>(10 * kChunkPoints * d_), execution,
                [&](std::size_t begin, std::size_t end) {
-                 for (std::size_t c = begin; c < end; ++c) residuals[c] = fill_chunk(tree, c);
+                 for (std::size_t c = begin; c < end; ++c) residuals[c] = fill_chunk(c);
                });
   // The 1 covers the halved starting scores, ties, and float64's own rounding.
   rounding_ = length(std::ranges::max(residuals)) + 1;
@@ -73,12 +73,12 @@ std::int32_t* ScanFilter::chunk(std::size_t index) const {
 }
 
 // The grid covers a sample of the points with room to spare, unless a few lie very far out.
-void ScanFilter::choose_grid(const PointTree& tree) {
-  const std::size_t n = std::min<std::size_t>(blocks_.size(), 127);
+void ScanFilter::choose_grid() {
+  const std::size_t n = std::min<std::size_t>(tree_.n_blocks(), 127);
   std::vector<double> cells(n), lengths(n);
   for (std::size_t j = 0; j < d_; ++j) {
     const auto cell = [&](std::size_t i) {
-      return tree.blocks({blocks_[i], 1}).data[j * kBlockPoints];
+      return tree_.blocks({0, 0}).at(i * tree_.n_blocks() / n * kBlockPoints)[j * kBlockPoints];
     };
     for (std::size_t i = 0; i < n; ++i) cells[i] = cell(i);
     std::ranges::nth_element(cells, cells.begin() + n / 2);
@@ -92,16 +92,17 @@ void ScanFilter::choose_grid(const PointTree& tree) {
 }
 
 // Returns the largest residual.
-double ScanFilter::fill_chunk(const PointTree& tree, std::size_t index) {
+double ScanFilter::fill_chunk(std::size_t index) {
+  const std::size_t first = index * kChunkBlocks;
   std::int32_t* starts = chunk(index);
   if (index + 1 == n_chunks_) std::fill(starts, chunk(index + 1), 0);
   std::fill_n(starts, kChunkPoints, kUnusedScore);
   double residual = 0;
-  for (std::size_t b = 0; b < kChunkBlocks && index * kChunkBlocks + b < blocks_.size(); ++b) {
+  for (std::size_t b = 0; b < kChunkBlocks && first + b < tree_.n_blocks(); ++b) {
     Rounded rounded;
-    kernels<FilterKernels>().round(magnitudes_, tree.blocks({blocks_[index * kChunkBlocks + b], 1}),
-                                   centre_.data(), scale_, starts + kChunkPoints + b * kBlockPoints,
-                                   rounded);
+    const PointBlocks block = tree_.blocks({static_cast<std::uint32_t>(first + b), 1});
+    kernels<FilterKernels>().round(magnitudes_, block, centre_.data(), scale_,
+                                   starts + kChunkPoints + b * kBlockPoints, rounded);
     for (std::size_t i = 0; i < kBlockPoints && std::isfinite(rounded.lengths[i]); ++i) {
       const std::size_t point = b * kBlockPoints + i;
       starts[point] = static_cast<std::int32_t>(rounded.sizes[i] / (magnitudes_ ? -2 : 2));
@@ -112,8 +113,12 @@ double ScanFilter::fill_chunk(const PointTree& tree, std::size_t index) {
   return residual;
 }
 
-ScanFilter::Batch ScanFilter::round_queries(const double* queries, std::size_t n_queries) const {
+ScanFilter::Batch ScanFilter::round_queries(const double* queries, std::size_t n_queries,
+                                            Quota quota) const {
   Batch batch;
+  batch.lists.reserve(n_queries);
+  const std::size_t most = 2048 + 4 * static_cast<std::size_t>(quota.k);
+  const std::vector<double> origin(d_);
   std::vector<double> block(d_ * kBlockPoints);
   std::vector<std::int32_t> lines(n_pairs_ * kChunkPoints);
   for (std::size_t first = 0; first < n_queries; first += kBlockPoints) {
@@ -125,89 +130,131 @@ ScanFilter::Batch ScanFilter::round_queries(const double* queries, std::size_t n
         block[j * kBlockPoints + i] = magnitudes_ ? cell - centre_[j] : centre_[j] - cell;
       }
     }
-    const std::vector<double> origin(d_);
     Rounded rounded;
     kernels<FilterKernels>().round(magnitudes_, {block.data(), 1, d_}, origin.data(), scale_,
                                    lines.data(), rounded);
     for (std::size_t i = 0; i < count; ++i) {
       if (!(rounded.lengths[i] <= kGridRadius * kGridRadius)) continue;
-      batch.rows.push_back(first + i);
-      batch.left_out.push_back(magnitudes_ ? -rounded.sizes[i] : rounded.sizes[i]);
-      batch.rounding.push_back(length(rounded.residuals[i]));
+      batch.lists.push_back({first + i, most, magnitudes_ ? -rounded.sizes[i] : rounded.sizes[i]});
+      batch.lists.back().nearest.reset(quota, 1, 2 * (rounding_ + length(rounded.residuals[i])));
+      batch.limits.push_back(kNoLimit);
       for (std::size_t j = 0; j < n_pairs_; ++j) batch.pairs.push_back(lines[j * kChunkPoints + i]);
     }
   }
   return batch;
 }
 
-std::vector<ScanFilter::Shortlist> ScanFilter::scan(const Batch& batch, Quota quota,
-                                                    std::size_t begin, std::size_t end) const {
-  const std::size_t n = batch.rows.size(), most = most_candidates(quota);
-  std::vector<Shortlist> lists(n);
-  for (std::size_t q = 0; q < n; ++q) {
-    lists[q].nearest.reset(quota, 1, 2 * (rounding_ + batch.rounding[q]));
+// Scores one chunk against some queries. `hits` has room for every pair.
+void ScanFilter::scan(std::size_t index, std::size_t next, const std::int32_t* pairs,
+                      std::int32_t* limits, std::span<Shortlist> lists, Hit* hits) const {
+  const std::size_t n_hits = kernels<FilterKernels>().scan(
+      magnitudes_, chunk(index), chunk(next), n_pairs_, pairs, limits, lists.size(), hits);
+  for (const Hit& hit : std::span(hits, n_hits)) {
+    if (hit.score > limits[hit.query]) continue;
+    Shortlist& list = lists[hit.query];
+    const Neighbour point = {length(std::max(2.0 * hit.score + list.left_out, 0.0)),
+                             static_cast<std::uint32_t>(index * kChunkPoints + hit.point)};
+    outside_[index] >> hit.point & 1 ? list.outside.push_back(point) : list.nearest.offer(point);
+    const double bound = list.nearest.bound(), size = magnitudes_ ? bound : bound * bound;
+    const double limit = std::min<double>((size - list.left_out) / 2 + 1, kNoLimit);
+    limits[hit.query] = list.is_crowded() ? INT32_MIN : static_cast<std::int32_t>(limit);
   }
-  Scratch scratch;
-  Hit* hits = scratch.take<Hit>(n * kChunkPoints);
-  std::int32_t* limits = scratch.take<std::int32_t>(n);
-  std::fill_n(limits, n, kNoLimit);
-  const auto& filter = kernels<FilterKernels>();
-  for (std::size_t c = begin; c < end; ++c) {
-    if (c % 256 == 255) check_cancelled();
-    const std::size_t n_hits =
-        filter.scan(magnitudes_, chunk(c), n_pairs_, batch.pairs.data(), limits, n, hits);
-    for (const Hit& hit : std::span(hits, n_hits)) {
-      if (hit.score > limits[hit.query]) continue;
-      Shortlist& list = lists[hit.query];
-      const double left_out = batch.left_out[hit.query];
-      const std::size_t block = blocks_[c * kChunkBlocks + hit.point / kBlockPoints];
-      const Neighbour point = {
-          length(std::max(2.0 * hit.score + left_out, 0.0)),
-          static_cast<std::uint32_t>(block * kBlockPoints + hit.point % kBlockPoints)};
-      outside_[c] >> hit.point & 1 ? list.outside.push_back(point) : list.nearest.offer(point);
-      const double bound = list.nearest.bound(), size = magnitudes_ ? bound : bound * bound;
-      const double limit = std::min<double>((size - left_out) / 2 + 1, kNoLimit);
-      limits[hit.query] = list.size() > most ? INT32_MIN : static_cast<std::int32_t>(limit);
+}
+
+void ScanFilter::walk_queries(const double* queries, Batch& batch, std::size_t begin,
+                              std::size_t end) const {
+  std::vector<bool> seen(n_chunks_);
+  std::vector<std::size_t> read;
+  Hit hits[kChunkPoints];
+  for (std::size_t q = begin; q < end; ++q) {
+    Shortlist& list = batch.lists[q];
+    double reach = list.nearest.bound();
+    const auto read_leaf = [&](PointTree::Child leaf) {
+      const std::size_t last = (leaf.first + leaf.n_blocks - 1) / kChunkBlocks;
+      for (std::size_t index = leaf.first / kChunkBlocks; index <= last; ++index) {
+        if (seen[index]) continue;
+        seen[read.emplace_back(index)] = true;
+        scan(index, std::min(index + 1, last), &batch.pairs[q * n_pairs_], &batch.limits[q],
+             {&list, 1}, hits);
+      }
+      const double distance = list.nearest.bound() / scale_;
+      reach = magnitudes_ ? distance : distance * distance;
+      if (read.size() * kChunkPoints >= most_walked_ || list.is_crowded()) reach = -1;
+    };
+    const Norm norm = magnitudes_ ? Norm::magnitudes : Norm::squares;
+    walk(tree_, norm, queries + list.row * d_, [&] { return reach; }, read_leaf);
+    list.is_settled = reach >= 0 || list.is_crowded();
+    for (const std::size_t index : read) seen[index] = false;
+    read.clear();
+  }
+}
+
+// Settles the rest of the queries together. Where threads are free, each takes some of the points.
+void ScanFilter::scan_all(Batch& batch, const Execution& execution) const {
+  Batch open;
+  for (std::size_t q = 0; q < batch.lists.size(); ++q) {
+    Shortlist& list = batch.lists[q];
+    if (list.is_settled) continue;
+    list.nearest.restart();
+    list.outside.clear();
+    open.lists.push_back(list);
+    open.limits.push_back(batch.limits[q]);
+    open.pairs.insert(open.pairs.end(), &batch.pairs[q * n_pairs_],
+                      &batch.pairs[q * n_pairs_] + n_pairs_);
+  }
+  if (open.lists.empty()) return;
+  const auto work = static_cast<double>(open.pairs.size() * tree_.n_slots());
+  std::vector<Batch> shares(std::min<std::size_t>(threads_for(work, execution), n_chunks_) - 1,
+                            open);
+  shares.push_back(std::move(open));
+  parallel_for(shares.size(), work, execution, [&](std::size_t s) {
+    Batch& own = shares[s];
+    Scratch scratch;
+    Hit* hits = scratch.take<Hit>(own.lists.size() * kChunkPoints);
+    const std::size_t end = n_chunks_ * (s + 1) / shares.size();
+    std::size_t turn = n_chunks_ * s / shares.size();
+    for (std::size_t index = turn * step_ % n_chunks_, next; turn < end; ++turn, index = next) {
+      if (turn % 256 == 255) check_cancelled();
+      next = index + step_ - (index + step_ < n_chunks_ ? 0 : n_chunks_);
+      scan(index, next, own.pairs.data(), own.limits.data(), own.lists, hits);
     }
+  });
+  std::size_t q = 0;
+  for (Shortlist& list : batch.lists) {
+    if (list.is_settled) continue;
+    list = std::move(shares[0].lists[q]);
+    for (std::size_t s = 1; s < shares.size() && !list.is_crowded(); ++s) {
+      Shortlist& part = shares[s].lists[q];
+      if (part.is_crowded()) {
+        list = std::move(part);
+        break;
+      }
+      for (const Neighbour point : part.nearest.sorted()) list.nearest.offer(point);
+      list.outside.insert(list.outside.end(), part.outside.begin(), part.outside.end());
+    }
+    ++q;
   }
-  return lists;
 }
 
 std::vector<std::optional<ScanFilter::Slots>> ScanFilter::candidates(
     const double* queries, std::size_t n_queries, Quota quota, const Execution& execution) const {
-  const Batch batch = round_queries(queries, n_queries);
+  Batch batch = round_queries(queries, n_queries, quota);
+  if (most_walked_ > 0) {
+    for_each_run(
+        batch.lists.size(), static_cast<double>(most_walked_ * d_), execution,
+        [&](std::size_t begin, std::size_t end) { walk_queries(queries, batch, begin, end); });
+  }
+  scan_all(batch, execution);
   std::vector<std::optional<Slots>> result(n_queries);
-  if (batch.rows.empty()) return result;
-
-  // Where threads are free, each takes a share of the points.
-  const double work = work_per_query() * static_cast<double>(batch.rows.size());
-  const std::size_t n_shares = std::min<std::size_t>(threads_for(work, execution), n_chunks_);
-  std::vector<std::vector<Shortlist>> shares(n_shares);
-  parallel_for(n_shares, work, execution, [&](std::size_t s) {
-    shares[s] = scan(batch, quota, n_chunks_ * s / n_shares, n_chunks_ * (s + 1) / n_shares);
-  });
-  for (std::size_t q = 0; q < batch.rows.size(); ++q) {
-    const auto gave_up = [&](const auto& lists) {
-      return lists[q].size() > most_candidates(quota);
-    };
-    if (std::ranges::any_of(shares, gave_up)) continue;
-    NearestSet& all = shares[0][q].nearest;
-    for (std::size_t s = 1; s < n_shares; ++s) {
-      for (const Neighbour point : shares[s][q].nearest.sorted()) all.offer(point);
-    }
-    Slots& slots = result[batch.rows[q]].emplace(all.sorted().size());
-    std::ranges::transform(all.sorted(), slots.begin(), &Neighbour::slot);
-    for (const auto& lists : shares) {
-      for (const Neighbour point : lists[q].outside) {
-        if (point.distance <= all.bound()) slots.push_back(point.slot);
-      }
+  for (Shortlist& list : batch.lists) {
+    if (list.is_crowded()) continue;
+    Slots& slots = result[list.row].emplace(list.nearest.sorted().size());
+    std::ranges::transform(list.nearest.sorted(), slots.begin(), &Neighbour::slot);
+    for (const Neighbour point : list.outside) {
+      if (point.distance <= list.nearest.bound()) slots.push_back(point.slot);
     }
   }
   return result;
-}
-
-double ScanFilter::work_per_query() const {
-  return static_cast<double>(n_chunks_ * kChunkPoints * (n_pairs_ + 1));
 }
 
 }  // namespace bayesrule::internal

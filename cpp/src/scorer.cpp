@@ -58,7 +58,7 @@ Policy::Policy(const Fields& fields, std::size_t n_classes)
   }
 }
 
-Scorer::Scorer(const Fields& fields)
+Scorer::Scorer(const Fields& fields, const Execution& execution)
     : schema(fields.under("schema")),
       classes(fields.texts("classes")),
       log_priors(fields.reals("log_priors", {classes.size()}, Range::logarithm)),
@@ -78,7 +78,7 @@ Scorer::Scorer(const Fields& fields)
                  "leaves out a term");
   for (std::size_t t = 0; t < n_terms; ++t) {
     const Fields own = fields.under("terms/" + std::to_string(t));
-    const Term& term = *terms.emplace_back(read_term({own, schema, classes.size()}));
+    const Term& term = *terms.emplace_back(read_term({own, schema, classes.size(), execution}));
     used_columns_.insert(used_columns_.end(), term.columns.begin(), term.columns.end());
     work_per_row_ += term.work_per_row();
     least_rows = std::max(least_rows, term.least_tile_rows());

@@ -26,7 +26,7 @@ struct Policy {
 };
 
 struct Scorer {
-  explicit Scorer(const Fields& fields);
+  explicit Scorer(const Fields& fields, const Execution& execution = {});
 
   // Writes rows x width(output) to `values`, and for predict and decide a choice per row.
   void run(const Rows& rows, Output output, std::span<double> values,

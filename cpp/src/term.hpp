@@ -18,7 +18,8 @@ namespace bayesrule::internal {
 struct TermSource {
   Fields fields;
   const Schema& schema;
-  std::size_t n_classes;  // of the whole model
+  std::size_t n_classes;       // of the whole model
+  const Execution& execution;  // for a term that has much to build
 };
 
 // What the scorer asks of a term for one tile.

@@ -56,7 +56,7 @@ class Estimator(BaseEstimator, Generic[Statistics]):  # type: ignore[misc]
         return Targets(np.zeros(1, np.int64), np.zeros(n_rows, np.int32), weights)
 
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:
-        return Model.of_terms(fitted.schema, terms, len(fitted.classes))
+        return Model.of_terms(fitted.schema, terms, len(fitted.classes), self._threads)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         batch = self._read_batch(X, y, sample_weight)

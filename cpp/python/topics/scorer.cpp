@@ -9,14 +9,15 @@ namespace {
 using internal::Output;
 using internal::Scorer;
 
-std::unique_ptr<Scorer> make_scorer(const std::map<std::string, py::array>& fields) {
+std::unique_ptr<Scorer> make_scorer(const std::map<std::string, py::array>& fields, int threads) {
   Arrays arrays;
   for (const auto& [name, array] : fields) {
     if (!(array.flags() & py::array::c_style)) throw py::value_error(name + " is not in C order");
     arrays[name] = {array.data(), type_of(array), {array.shape(), array.shape() + array.ndim()}};
   }
-  const py::gil_scoped_release release;
-  return std::make_unique<Scorer>(internal::Fields(arrays));
+  return released(threads, [&](const Execution& how) {
+    return std::make_unique<Scorer>(internal::Fields(arrays), how);
+  });
 }
 
 py::tuple run(const Scorer& scorer, const py::tuple& rows, int stage, int threads) {
@@ -36,7 +37,7 @@ py::tuple run(const Scorer& scorer, const py::tuple& rows, int stage, int thread
 
 void bind_scorer(py::module_& module) {
   py::class_<Scorer>(module, "Scorer")
-      .def(py::init(&make_scorer))
+      .def(py::init(&make_scorer), py::arg("arrays"), py::arg("threads") = 0)
       .def("run", run)
       .def("search", [](const Scorer& scorer) {
         return NeighbourIndex(internal::search_of(*scorer.terms.at(0)));

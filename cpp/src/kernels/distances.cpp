@@ -40,22 +40,6 @@ struct Total {
   Vec value = {}, shared = {}, x_squared = {}, q_squared = {};
 };
 
-// Fused sums of squares are twice as quick, and rule most points out.
-template <std::size_t V>
-BAYESRULE_INLINE bool are_beyond(const double* (&cells)[V], std::size_t d, const double* query,
-                                 double bound) {
-  Vec total[V] = {};
-  for (std::size_t j = 0; j < d; ++j) {
-    unrolled<V>([&](std::size_t v) {
-      const Vec step = load(cells[v] + j * kBlockPoints) - query[j];
-      total[v] = fma(step, step, total[v]);
-    });
-  }
-  unrolled<V>([&](std::size_t v) { total[0] = min(total[v], total[0]); });
-  // The margin covers any difference in rounding, subnormal numbers included.
-  return !lanes_at_most(total[0], splat(bound * (1 + 0x1p-20) + 0x1p-1000));
-}
-
 template <Norm kNorm>
 std::size_t within_as(PointBlocks points, const double* query, double bound,
                       std::uint32_t first_slot, Neighbour* out) {
@@ -64,9 +48,6 @@ std::size_t within_as(PointBlocks points, const double* query, double bound,
     constexpr std::size_t V = vectors.value;
     const double* cells[V];
     unrolled<V>([&](std::size_t v) { cells[v] = points.at((first + v) * kLanes); });
-    if (kNorm == Norm::squares && V > 1 && points.d > 4 &&
-        are_beyond(cells, points.d, query, bound))
-      return;
     Total<kNorm> total[V];
     for (std::size_t j = 0; j < points.d; ++j) {
       const Vec q = splat(query[j]);
@@ -87,6 +68,30 @@ std::size_t within_as(PointBlocks points, const double* query, double bound,
   return found;
 }
 
+// Puts a short list in nearly ascending order without a branch, by counting the keys below each.
+// A sorted list is far cheaper to merge into the nearest so far.
+void presort(Neighbour* list, std::size_t count) {
+  constexpr std::size_t kLeast = 6, kMost = 128;
+  if (count < kLeast || count > kMost) return;
+  Neighbour copy[kMost];
+  std::int32_t key[kMost], rank[kMost];
+  const std::size_t n_vectors = (count + kWordLanes - 1) / kWordLanes;
+  __builtin_memset(key + (n_vectors - 1) * kWordLanes, 0, sizeof(Words));
+  for (std::size_t i = 0; i < count; ++i) {
+    copy[i] = list[i];
+    // The leading bits of the distance, then the position, which makes the keys distinct.
+    const auto leading = __builtin_bit_cast(std::uint64_t, list[i].distance) >> 32;
+    key[i] = static_cast<std::int32_t>(leading / kMost * kMost + i);
+  }
+  for (std::size_t v = 0; v < n_vectors; ++v) {
+    Words own, below = {};
+    __builtin_memcpy(&own, key + v * kWordLanes, sizeof own);
+    for (std::size_t i = 0; i < count; ++i) below = own > key[i] ? below + 1 : below;
+    __builtin_memcpy(rank + v * kWordLanes, &below, sizeof below);
+  }
+  for (std::size_t i = 0; i < count; ++i) list[rank[i]] = copy[i];
+}
+
 std::size_t within(Norm norm, PointBlocks points, const double* query, double bound,
                    std::uint32_t first_slot, Neighbour* out) {
   const auto as = norm == Norm::squares             ? within_as<Norm::squares>
@@ -94,7 +99,9 @@ std::size_t within(Norm norm, PointBlocks points, const double* query, double bo
                   : norm == Norm::shared_squares    ? within_as<Norm::shared_squares>
                   : norm == Norm::shared_magnitudes ? within_as<Norm::shared_magnitudes>
                                                     : within_as<Norm::shared_angle>;
-  return as(points, query, bound, first_slot, out);
+  const std::size_t count = as(points, query, bound, first_slot, out);
+  presort(out, count);
+  return count;
 }
 
 BAYESRULE_INLINE void to_boxes_inline(Norm norm, const double* boxes, std::size_t d,

@@ -26,7 +26,8 @@ struct Neighbour {
 };
 
 struct DistanceKernels {
-  // Lists the points no farther than a finite bound, counting slots from first_slot.
+  // Lists the points no farther than a finite bound, mostly nearest first, counting slots from
+  // first_slot.
   std::size_t (*within)(Norm norm, PointBlocks points, const double* query, double bound,
                         std::uint32_t first_slot, Neighbour* out);
 

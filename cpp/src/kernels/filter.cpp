@@ -41,12 +41,12 @@ BAYESRULE_INLINE Words pair_score(Words query, Words cells) {
 }
 
 template <bool kMagnitudes, std::size_t Q>
-BAYESRULE_INLINE Hit* scan_queries(const std::int32_t* chunk, std::size_t n_pairs,
-                                   const std::int32_t* queries, const std::int32_t* limits,
-                                   std::size_t first, Hit* out) {
+BAYESRULE_INLINE Hit* scan_queries(const std::int32_t* chunk, const std::int32_t* next,
+                                   std::size_t n_pairs, const std::int32_t* queries,
+                                   const std::int32_t* limits, std::size_t first, Hit* out) {
   // Each of the first few groups of queries fetches a part of the next chunk, a cache line a step.
   constexpr std::size_t kLineWords = 16, kParts = kChunkPoints / kLineWords;
-  const auto* ahead = chunk + (n_pairs + 1) * (kChunkPoints + first / Q % kParts * kLineWords);
+  const auto* ahead = next + (n_pairs + 1) * (first / Q % kParts * kLineWords);
   for (std::size_t point = 0; point < kChunkPoints; point += kBlock * kWordLanes) {
     const std::int32_t* line = chunk + point;
     Words score[Q][kBlock];
@@ -87,24 +87,25 @@ BAYESRULE_INLINE Hit* scan_queries(const std::int32_t* chunk, std::size_t n_pair
 }
 
 template <bool kMagnitudes>
-std::size_t scan_as(const std::int32_t* chunk, std::size_t n_pairs, const std::int32_t* queries,
-                    const std::int32_t* limits, std::size_t n_queries, Hit* out) {
+std::size_t scan_as(const std::int32_t* chunk, const std::int32_t* next, std::size_t n_pairs,
+                    const std::int32_t* queries, const std::int32_t* limits, std::size_t n_queries,
+                    Hit* out) {
   Hit* end = out;
   std::size_t q = 0;
   for (; q + kQueries <= n_queries; q += kQueries) {
-    end = scan_queries<kMagnitudes, kQueries>(chunk, n_pairs, queries, limits, q, end);
+    end = scan_queries<kMagnitudes, kQueries>(chunk, next, n_pairs, queries, limits, q, end);
   }
   for (; q < n_queries; ++q) {
-    end = scan_queries<kMagnitudes, 1>(chunk, n_pairs, queries, limits, q, end);
+    end = scan_queries<kMagnitudes, 1>(chunk, next, n_pairs, queries, limits, q, end);
   }
   return static_cast<std::size_t>(end - out);
 }
 
-std::size_t scan(bool magnitudes, const std::int32_t* chunk, std::size_t n_pairs,
-                 const std::int32_t* queries, const std::int32_t* limits, std::size_t n_queries,
-                 Hit* out) {
+std::size_t scan(bool magnitudes, const std::int32_t* chunk, const std::int32_t* next,
+                 std::size_t n_pairs, const std::int32_t* queries, const std::int32_t* limits,
+                 std::size_t n_queries, Hit* out) {
   const auto as = magnitudes ? scan_as<true> : scan_as<false>;
-  return as(chunk, n_pairs, queries, limits, n_queries, out);
+  return as(chunk, next, n_pairs, queries, limits, n_queries, out);
 }
 
 void round(bool magnitudes, PointBlocks block, const double* centre, double scale,

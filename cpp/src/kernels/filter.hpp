@@ -30,9 +30,9 @@ struct Rounded {
 struct FilterKernels {
   // Lists the pairs whose score is at most the query's limit. Each column adds query * cell to the
   // score, or with `magnitudes` the greater of the two. `queries` is a C-order matrix of pairs.
-  // There must be room for another chunk after this one.
-  std::size_t (*scan)(bool magnitudes, const std::int32_t* chunk, std::size_t n_pairs,
-                      const std::int32_t* queries, const std::int32_t* limits,
+  // Meanwhile the chunk `next` is fetched into the cache.
+  std::size_t (*scan)(bool magnitudes, const std::int32_t* chunk, const std::int32_t* next,
+                      std::size_t n_pairs, const std::int32_t* queries, const std::int32_t* limits,
                       std::size_t n_queries, Hit* out);
 
   // Writes (cell - centre) * scale of one block, rounded, to lines kChunkPoints apart. A point

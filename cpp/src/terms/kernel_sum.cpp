@@ -78,7 +78,7 @@ class KernelSumTerm final : public Term {
 
     std::vector<std::size_t> every(d);
     std::iota(every.begin(), every.end(), 0);
-    sums_.emplace(sums_over(points, every, frame_, Execution{}));
+    sums_.emplace(sums_over(points, every, frame_, source.execution));
     if (frame_.is_diagonal()) {
       owners_ = {};
       weights_ = {};

@@ -34,7 +34,7 @@ class NeighboursTerm final : public Term {
     if (fields.has("weights")) weights = fields.reals("weights", {points.n}, Range::positive);
 
     search = std::make_shared<NeighbourSearch>(points, metric_named(fields.text("metric")), centre,
-                                               scales_, Execution{});
+                                               scales_, source.execution);
     for (const std::uint32_t row : search->rows()) {
       const bool used = row != PointTree::kUnused;
       owners_.push_back(used ? owners[row] : 0);

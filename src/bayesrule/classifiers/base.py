@@ -178,7 +178,7 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
             self._log_priors(self.priors, fitted),
             policy_of(self.rule, fitted.classes),
         )
-        return Model(fitted.schema, fitted.classes, terms, log_priors, 1.0, policy)
+        return Model(fitted.schema, fitted.classes, terms, log_priors, 1.0, policy, self._threads)
 
     def _changed(self, state: Fitted[Statistics], parameters: dict[str, Any], **parts: Any) -> Self:
         """A copy with other parameters, and other ``parts`` in its model."""
@@ -187,7 +187,9 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         if state.model is None:
             other._fitted = other._finalise(state)
         else:
-            other._fitted = replace(state, model=replace(state.model, **parts))
+            other._fitted = replace(
+                state, model=replace(state.model, threads=self._threads, **parts)
+            )
         return other
 
     def _assess(self, X: Any) -> tuple[Indices, Floats]:

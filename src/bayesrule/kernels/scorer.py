@@ -33,7 +33,7 @@ class Stage(IntEnum):
 class Scorer:
     """Runs a model's arrays. Inside, scores and risks have a line for each class or action."""
 
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, arrays: Mapping[str, Array], threads: int = 0) -> None:
         self._codings = _read_codings(under("schema", arrays))
         self._log_priors = arrays["log_priors"][:, None]
         self._temperature = float(arrays["temperature"])

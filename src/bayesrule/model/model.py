@@ -1,6 +1,6 @@
 """A fitted model: what the scorers run and what the model file holds."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import InitVar, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -25,18 +25,21 @@ class Model:
     log_priors: Floats
     temperature: float
     policy: Policy
+    threads: InitVar[int] = 0  # that build the scorer
 
-    def __post_init__(self) -> None:
-        vars(self)["_scorer"] = make_scorer(self.to_arrays())
+    def __post_init__(self, threads: int) -> None:
+        vars(self)["_scorer"] = make_scorer(self.to_arrays(), threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     @classmethod
-    def of_terms(cls, schema: Schema, terms: tuple[Term, ...], n_classes: int) -> "Model":
+    def of_terms(
+        cls, schema: Schema, terms: tuple[Term, ...], n_classes: int, threads: int = 0
+    ) -> "Model":
         """For log-likelihoods alone: numbered classes, equal priors and no rule."""
         classes, log_priors = np.arange(n_classes), np.full(n_classes, -np.log(n_classes))
-        return cls(schema, classes, terms, log_priors, 1.0, Policy.of(None, classes))
+        return cls(schema, classes, terms, log_priors, 1.0, Policy.of(None, classes), threads)
 
     def run(self, rows: Rows, stage: Stage, threads: int) -> tuple[Floats, Indices]:
         """A matrix of values, and from PREDICT on a choice for each row."""
