@@ -8,11 +8,15 @@ namespace bayesrule::internal {
 
 Lookups::Lookups(const TermSource& source, std::span<const std::int32_t> columns,
                  std::size_t n_classes)
-    : levels_(levels_of(source.schema.codings)),
-      members_(source.fields.indices("members", {Fields::kAny}, columns.size())),
+    : members_(source.fields.indices("members", {Fields::kAny}, columns.size())),
       ends_(source.fields.indices("member_ends", {Fields::kAny}, members_.size() + 1)) {
-  for (std::int32_t& member : members_) member = columns[member];
-  const auto cells = families().starts(levels_);
+  std::vector<std::int32_t> own_levels;
+  for (const std::size_t j : columns) own_levels.push_back(source.schema.codings[j].levels);
+  const auto cells = families().starts(own_levels);
+  for (std::int32_t& member : members_) {
+    levels_.push_back(own_levels[member]);
+    member = columns[member];
+  }
   const auto values = source.fields.reals("log_probabilities", {Fields::kAny}, Range::logarithm);
   source.fields.require(values.size() % n_classes == 0 && values.size() / n_classes == cells.back(),
                         "log_probabilities", "has the wrong shape");
@@ -38,11 +42,12 @@ void Lookups::score(const Tile& tile, Panel out) const {
     lines[f] = tile.codes(family[0]);
     if (family.size() == 1) continue;
     auto* cells = scratch.take<std::int32_t>(out.width);
-    std::int32_t size = levels_[family[0]];
-    for (const std::size_t j : family.subspan(1)) {
-      kernel.extend(lines[f], size, tile.codes(j), levels_[j], out.width, cells);
+    const auto levels = Families{levels_, ends_}[f];
+    std::int32_t size = levels[0];
+    for (std::size_t i = 1; i < family.size(); ++i) {
+      kernel.extend(lines[f], size, tile.codes(family[i]), levels[i], out.width, cells);
       lines[f] = cells;
-      size *= levels_[j];
+      size *= levels[i];
     }
   }
   double* sums = scratch.take<double>(table_.results_size(out.width));

@@ -23,8 +23,9 @@ class Lookups {
   Families families() const { return {members_, ends_}; }
 
  private:
-  std::vector<std::int32_t> levels_, members_, ends_;
-  std::vector<std::size_t> starts_;  // Each table's entries are followed by one of zeros.
+  std::vector<std::int32_t> members_, ends_;
+  std::vector<std::int32_t> levels_;  // of each member
+  std::vector<std::size_t> starts_;   // Each table's entries are followed by one of zeros.
   ClassTable table_;
 };
 
