@@ -23,7 +23,9 @@ def splits():
     for name, facts in json.loads(Path(DATA, "datasets.json").read_text("utf-8")).items():
         if name not in LEFT_OUT:
             kinds = dict.fromkeys(facts["categorical"], "category") | {"class": str}
-            frame = pd.read_csv(Path(DATA, facts["file"]), dtype=kinds, keep_default_na=False, na_values=[""])
+            frame = pd.read_csv(
+                Path(DATA, facts["file"]), dtype=kinds, keep_default_na=False, na_values=[""]
+            )
             frame = frame.iloc[np.random.default_rng(SEED).permutation(len(frame))]
             train, test = frame[: len(frame) * 7 // 10], frame[len(frame) * 7 // 10 :]
             yield name, train, test[test["class"].isin(train["class"])]
@@ -50,6 +52,10 @@ def test_accuracy(capsys):
         print("\n| Table | Error, % | Boosting's | Log loss | Boosting's | Fit, s | Boosting's |")
         print("|---|--:|--:|--:|--:|--:|--:|")
         for name, figures in rows.items():
-            print("| {} | {:.2f} | {:.2f} | {:.3f} | {:.3f} | {:.1f} | {:.1f} |".format(name, *figures.T.flat))
+            print(
+                "| {} | {:.2f} | {:.2f} | {:.3f} | {:.3f} | {:.1f} | {:.1f} |".format(
+                    name, *figures.T.flat
+                )
+            )
     assert ours[0] < theirs[0] + 0.7
     assert ours[1] < theirs[1]

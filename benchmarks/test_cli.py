@@ -72,7 +72,15 @@ def test_predict(race, benchmark, job, contender):
     output = source.with_stem("decisions")
     arguments = ["-c", SCRIPT, source.with_name("peer.pickle"), source, output]
     if contender == "bayesrule":
-        arguments = ["-m", "bayesrule", "predict", source.with_name("ours.npz"), source, "-o", output]
+        arguments = [
+            "-m",
+            "bayesrule",
+            "predict",
+            source.with_name("ours.npz"),
+            source,
+            "-o",
+            output,
+        ]
     work = f"predict, {source.suffix[1:]} file of {N_ROWS:,} x {N_COLUMNS}"
     peak = race(work, contender, lambda: peak_bytes(*arguments), target=3)
     benchmark.extra_info["peak memory, MB"] = peak // 10**6

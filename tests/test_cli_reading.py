@@ -51,6 +51,7 @@ SAME = {
     "question marks": saved(na_rep="?"),
     "order": saved(columns=["status", "town", "years", "income"]),
     "index": saved(index=True),
+    "text ids": loans().assign(id=[f"L-{i}" for i in range(120)]).to_csv(index=False),
     "last separator": CLEAN.replace("\n", ",\n"),
     "accents and hard spaces": CLEAN.replace("ö", "o\u0308", 9).replace("d E", "d\xa0E", 9),
     "minus sign": CLEAN.replace("-", "\u2212"),

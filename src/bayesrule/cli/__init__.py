@@ -1,8 +1,10 @@
 """The ``bayesrule`` command."""
 
+import io
 import os
 import signal
 import sys
+import warnings
 
 from bayesrule.cli.commands import app
 from bayesrule.cli.console import note
@@ -12,6 +14,9 @@ def main() -> None:
     """Run the command line. A failure is one line on standard error and a status of 1."""
     # An exception unwinds the stack, which removes a half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

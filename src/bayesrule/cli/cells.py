@@ -12,6 +12,7 @@ from bayesrule.cli.formats.source import Chunk, Source
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 # Digits with marks that only a person or a spreadsheet would put there.
 FORMATTED = r"^[(+\-\x{2212}]?\p{Sc}? ?-?[.,]?\p{Nd}[\p{Nd}.,'\p{Zs}]*([eE][+-]?\d+)?\p{Sc}?[%)-]?$"
+_TO_REAL, _LONG = pc.CastOptions(pa.float64()), 4096
 _LABEL_GAPS = ("", "?")
 
 
@@ -41,8 +42,9 @@ def plain_numbers(text: pa.Array, decimal: str) -> pa.Array | None:
             return None
         text = pc.replace_substring(text, decimal, ".")
     with suppress(pa.ArrowInvalid):
-        text[:64].cast(pa.float64())  # Arrow does not stop at the first failure.
-        return text.cast(pa.float64())
+        if len(text) > _LONG:  # Arrow goes on after a failure, and slowly.
+            pc.call_function("cast", [text[:64]], _TO_REAL)
+        return pc.call_function("cast", [text], _TO_REAL)
     return None
 
 
@@ -59,7 +61,7 @@ def read_numbers(source: Source, chunk: Chunk, name: str, advice: str = "") -> p
     column, dialect = chunk.batch.column(name), source.dialect
     if not is_text(column):
         return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-    column = column.cast(pa.string())
+    column = column if column.type == pa.string() else column.cast(pa.string())
     # A gap such as -999 would pass for a number.
     if not dialect.missing and (numbers := plain_numbers(column, dialect.mark)) is not None:
         return numbers

@@ -1,7 +1,8 @@
 """A training file as typed columns and labels: all at once, a sample, or chunk by chunk."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,11 @@ from bayesrule.cli.formats import open_source
 from bayesrule.cli.formats.source import Chunk, Declared
 from bayesrule.cli.options import GAPS, Training
 from bayesrule.cli.ordered import ordered_map
-from bayesrule.cli.survey import note_lookalikes, surveys_for
+from bayesrule.cli.survey import ColumnSurvey, note_lookalikes, surveys_for
 from bayesrule.kernels.types import Floats
 
+_GROUPS = 8  # of columns, surveyed in parallel
+_LEAST_IDS = 30
 _SAMPLE_CELLS = 4_000_000
 _SAMPLE_ROWS = 10_000, 200_000
 
@@ -40,9 +43,10 @@ class TrainingFile:
             note(f"left out {counted(unnamed, 'column')} without a name")
 
         surveys = surveys_for(source, self.features, forced)
+        groups = [[*surveys.values()][i::_GROUPS] for i in range(_GROUPS)]
         sample, self.class_counts = _Sample(len(self.features)), Counter[object]()
         for chunk in source.chunks([*self.features, self.target]):
-            for _ in ordered_map(lambda survey, chunk=chunk: survey.add(chunk), surveys.values()):  # type: ignore[misc]
+            for _ in ordered_map(partial(_survey, chunk), groups):
                 pass
             labels = cells.read_labels(source, chunk, self.target).value_counts()
             counts = (labels.field(part).to_pylist() for part in ("values", "counts"))
@@ -59,6 +63,7 @@ class TrainingFile:
             )
         }
         self._sample, self.is_small = sample.batch(), sample.is_everything
+        self._leave_out_ids(self._categorical - forced)
         for name in (self.target, *(name for name in self.features if name in self._categorical)):
             note_lookalikes(name, self._sample.column(name))
 
@@ -96,6 +101,15 @@ class TrainingFile:
             X, y = X.filter(y.is_valid()), y.drop_null()
         return Labelled(X, pa.chunked_array([y]))
 
+    def _leave_out_ids(self, names: Collection[str]) -> None:
+        """Categories that never recur say nothing of new rows, and rule out most families."""
+        n_rows = self._sample.num_rows
+        for name in [name for name in self.features if name in names]:
+            is_id = len(self._sample.column(name).unique()) == n_rows >= _LEAST_IDS
+            if is_id and len(self.features) > 1:
+                note(f"left out column {name!r}, whose text differs in every row")
+                self.features.remove(name)
+
     def _check_labels(self) -> None:
         source, counts, target = self.source, self.class_counts, self.target
         unlabelled = counts.pop(None, 0)
@@ -112,6 +126,11 @@ class TrainingFile:
             note(f"every row is of class {next(iter(counts))!r}")
         if doubtful := [label for label in GAPS if label in counts]:
             note(f"{listed(doubtful)} is taken for a class; --missing would make it a gap")
+
+
+def _survey(chunk: Chunk, surveys: list[ColumnSurvey]) -> None:
+    for survey in surveys:
+        survey.add(chunk)
 
 
 def joined(parts: Iterable[Labelled]) -> Labelled:

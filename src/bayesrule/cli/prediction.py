@@ -33,6 +33,7 @@ def predict(
         require_writable(output, [model, data])
     writer, clf = RowWriter(output), load_classifier(model)
     keep, file = [*dict.fromkeys(keep)], MatchedFile(clf, data, dialect, keep)
+    file.source.verbatim = keep
     actions = pa.array(map(as_text, clf.actions_), pa.string())
     answers = ["prediction", "risk"]
     answers += [f"p_{as_text(label)}" for label in clf.classes_.tolist()] if proba else []

@@ -12,6 +12,7 @@ from bayesrule.cli.formats.source import Chunk, Declared, Source
 
 _FEW_VALUES = 20  # More distinct numbers than this are measurements, not codes.
 _STRAY_SHARE = 0.02  # Words rarer than this among numbers are accidents.
+_DIGIT = r"[0-9\x{ff10}-\x{ff19}]"
 _PADDED = r"^0\d+$"
 _GROUPED = r"^-?[1-9]\d{0,2}\.\d{3}$"
 _UNGROUPED = r"^-?\d{1,3}$"
@@ -56,7 +57,7 @@ class ColumnSurvey:
         dialect, column = self._source.dialect, chunk.batch.column(self._name)
         if not cells.is_text(column):
             return
-        is_settled = not (self._numbers.are_few or self._may_group)
+        is_settled = not (self._numbers.are_few or self._may_group) and column.type == pa.string()
         if is_settled and cells.plain_numbers(column, dialect.mark) is not None:
             self._numbers.count += len(column) - column.null_count
             return
@@ -76,7 +77,7 @@ class ColumnSurvey:
             self._may_group = n_fitting == is_number.true_count
             self._grouped.add(column, grouped, chunk.first)
             self._hundreds.add(column, pc.match_substring_regex(values, _HUNDREDS), chunk.first)
-        if is_number.false_count:
+        if others_like(_DIGIT).true_count:  # The next two patterns are slow to compile.
             self._formatted.add(column, others_like(cells.FORMATTED), chunk.first)
             self._with_units.add(column, others_like(_WITH_UNIT), chunk.first)
 

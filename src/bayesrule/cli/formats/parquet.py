@@ -39,10 +39,11 @@ class ParquetSource(Source):
     def _batches(self, positions: list[int]) -> Iterator[tuple[pa.RecordBatch, float]]:
         names, done = [self._schema.names[j] for j in positions], 0
         size = min(max(2 * CHUNK_CELLS // len(names), 1024), 2**17)
+        coded = [name for name in names if name not in self.verbatim]
         with self._bytes() as (_, file):
             # With a buffer, a row group is not read whole, however large it is.
             buffer_size = max(2**24 // len(names), 2**16)
-            reader = pq.ParquetFile(file, buffer_size=buffer_size, pre_buffer=False)
+            reader = pq.ParquetFile(file, read_dictionary=coded, buffer_size=buffer_size, pre_buffer=False)
             for batch in reader.iter_batches(size, columns=names):
                 done += batch.num_rows
                 yield batch.select(names), done / max(reader.metadata.num_rows, 1)

@@ -1,7 +1,7 @@
 """What every reader gives: a header, and the rows in order, a chunk at a time."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -38,6 +38,7 @@ class Source:
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
         self.empty_rows = 0
+        self.verbatim: Collection[str] = ()  # Other text may come dictionary-encoded.
 
     def declared(self, name: str) -> Declared:
         return Declared.NOTHING
