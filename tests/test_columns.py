@@ -207,3 +207,10 @@ def test_numbered_items_give_the_items_back(either_backend, dtype):
     codes, rows = number_items(items)
     assert_array_equal(items[rows][codes], items)
     assert dtype is object or len(rows) == len(set(items.tolist()))
+
+
+@pytest.mark.parametrize(("fitted", "asked"), [("f4", "f8"), ("f8", "f4")])
+def test_fractional_categories_match_across_precisions(fitted, asked):
+    doses = [[0.1], [0.2], [0.7]]
+    clf = br.NaiveBayes(categorical="all").fit(np.array(doses, fitted), ["a", "b", "c"])
+    assert clf.predict(np.array(doses, asked)).tolist() == ["a", "b", "c"]

@@ -52,6 +52,16 @@ def positions(values: Array, categories: Array, index: dict[str, int] | None = N
     if is_text(categories):
         found = map((index or text_index(categories)).get, values.tolist(), repeat(-1))
         return np.fromiter(found, np.int32, len(values))
+    exact = _search(values, categories)
+    if {values.dtype.char, categories.dtype.char} != {"f", "d"}:
+        return exact
+    # 0.1 is one category in float32 and in float64, though the two differ.
+    with np.errstate(over="ignore"):
+        rounded = _search(values.astype(np.float32), categories.astype(np.float32))
+    return np.where((exact < 0) & (values != np.round(values)), rounded, exact)
+
+
+def _search(values: Array, categories: Array) -> Indices:
     nearest = np.searchsorted(categories, values).clip(max=len(categories) - 1)
     return np.where(categories[nearest] == values, nearest, -1).astype(np.int32)
 

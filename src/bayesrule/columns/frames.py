@@ -24,9 +24,8 @@ class Library(NamedTuple):
     names: Callable[[Any], list[Any]]  # of a frame's columns
     series: Callable[[Any, int], Any]  # a frame's column by position
     read: Callable[[Any], Column]  # a series
-    matrix: Callable[[Any], Array | None] = lambda frame: (
-        None
-    )  # a view, if it is one array of numbers
+    # A view of a frame that is one array of numbers.
+    matrix: Callable[[Any], Array | None] = lambda frame: None
 
 
 def library_of(data: object) -> Library | None:
