@@ -126,8 +126,11 @@ SCORERS = {
 }
 
 
-@pytest.mark.parametrize("contender", SCORERS)
-@pytest.mark.parametrize(("n", "d"), DENSITIES)
+@pytest.mark.parametrize(
+    ("n", "d", "contender"),
+    # mlpack's tree prunes in few columns only.
+    [(n, d, name) for n, d in DENSITIES for name in SCORERS if d == 2 or name != "mlpack"],
+)
 def test_parzen(race, n, d, contender):
     (X, queries), h = points_and_queries((n, d, 4000)), n ** (-1 / (d + 4))
     found = race(

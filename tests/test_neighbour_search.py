@@ -68,6 +68,20 @@ def test_large_data(backend, kind, d):
 
 
 @pytest.mark.parametrize("metric", METRICS)
+def test_middling_columns(backend, metric):
+    X = np.random.default_rng(0).normal(size=(100_030, 8))
+    check(X[:100_000], X[100_000:] * np.linspace(0.1, 3, 30)[:, None], 10, metric)
+
+
+@pytest.mark.parametrize("metric", METRICS[:2])
+def test_neighbours_far_beyond_the_bulk(backend, metric):
+    rng = np.random.default_rng(0)
+    ray = np.geomspace(1, 300, 40)[:, None] * np.eye(30)[0]
+    queries = np.geomspace(1, 300, 200)[:, None] * np.eye(30)[0]
+    check(np.vstack([rng.normal(size=(20_000, 30)), ray]), queries, 3, metric)
+
+
+@pytest.mark.parametrize("metric", METRICS)
 def test_thousand_columns(backend, metric):
     X = np.random.default_rng(0).normal(size=(620, 1000))
     check(X[:600], X[595:], 5, metric)

@@ -46,6 +46,11 @@ class NearestSet {
     if (point.distance > bound_) return;
     if (size_ == points_.size()) points_.resize(2 * size_ + 32);
     std::size_t at = size_++;
+    if (at == n_sorted_ && bound_ < kFarthest && at >= kMostInserted &&
+        point.distance >= points_[at - 1].distance) {
+      points_[n_sorted_++] = point;  // One more tie, which moves no bound.
+      return;
+    }
     if (at != n_sorted_ || at >= kMostInserted) {
       points_[at] = point;
       if (size_ >= n_sorted_ + n_sorted_ / 2) sort();

@@ -31,11 +31,21 @@ struct Measurer {
     std::size_t n_blocks = 0;
     const auto bound = [&] { return n_blocks < most_blocks ? nearest.bound() : -1; };
     walk(tree, norm, query, bound, [&](PointTree::Child leaf) {
-      Neighbour found[kMostLeafPoints];
-      for (const Neighbour point : within(leaf, found)) nearest.offer(point);
       n_blocks += leaf.n_blocks;
+      // The start of a large first leaf gives a bound for the rest of it.
+      constexpr std::uint32_t kStart = 4;
+      if (nearest.size() == 0 && leaf.n_blocks > 2 * kStart) {
+        read({leaf.first, kStart});
+        leaf = {leaf.first + kStart, leaf.n_blocks - kStart};
+      }
+      read(leaf);
     });
     return n_blocks;
+  }
+
+  void read(PointTree::Child leaf) const {
+    Neighbour found[kMostLeafPoints];
+    for (const Neighbour point : within(leaf, found)) nearest.offer(point);
   }
 
   void measure(std::span<const std::uint32_t> slots) const {
@@ -139,7 +149,7 @@ void NeighbourSearch::plant(const Points& points, const Execution& execution) {
 void NeighbourSearch::choose_method(const Execution& execution) {
   constexpr std::size_t kProbes = 16, kNeighbours = 10;
   constexpr std::size_t kScanSpeedup = 10;        // for each point, over the filter's walk
-  constexpr std::size_t kLeastFiltered = 24'000;  // cells read by a query
+  constexpr std::size_t kLeastFiltered = 16'000;  // cells read by a query
   constexpr std::size_t kMostWalkedColumns = 48;
   const std::size_t n_blocks = plain_->n_blocks(), enough = n_blocks / kScanSpeedup + 1;
   const std::size_t least = kLeastFiltered / (kBlockPoints * d_) + 1;

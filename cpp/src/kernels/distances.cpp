@@ -72,7 +72,7 @@ std::size_t within_as(PointBlocks points, const double* query, double bound,
 // A sorted list is far cheaper to merge into the nearest so far.
 void presort(Neighbour* list, std::size_t count) {
   constexpr std::size_t kLeast = 6, kMost = 128;
-  if (count < kLeast || count > kMost) return;
+  if (count < kLeast || count > kMost || list[0].distance == list[count - 1].distance) return;
   Neighbour copy[kMost];
   std::int32_t key[kMost], rank[kMost];
   const std::size_t n_vectors = (count + kWordLanes - 1) / kWordLanes;

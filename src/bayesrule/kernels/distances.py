@@ -36,7 +36,7 @@ def plain_distances(queries: Floats, points: Floats, metric: str) -> Floats:
     """From each of n plain queries to its own m points, given as (n, m, d)."""
     steps = points - queries[:, None]
     parts = np.abs(steps) if metric == "manhattan" else steps * steps
-    return np.asarray(np.cumsum(parts, axis=2)[:, :, -1])
+    return np.asarray(np.cumsum(parts, axis=2, out=parts)[:, :, -1])
 
 
 def shared_distances(queries: Floats, points: Floats, metric: str) -> Floats:

@@ -1,5 +1,6 @@
 """The exact neighbour search: a quick shortlist, widened until it is proven to hold the answer."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +21,7 @@ from bayesrule.kernels.types import Array, Floats, Indices
 
 _MOST_TREE_COLUMNS = 10
 _BLOCK_CELLS = 2**21
-_FOLD = 32
+_MOST_FOLDS = 32
 
 
 class Search:
@@ -31,9 +32,9 @@ class Search:
     ) -> None:
         self._metric, self._frame = metric, (centre, scales)
         self._points = transformed(points, metric, centre, scales)
-        self._is_plain = are_plain(self._points, metric)
-        self._plain = np.flatnonzero(self._is_plain)
-        self._rest = np.flatnonzero(~self._is_plain)
+        is_plain = are_plain(self._points, metric)
+        self._plain = np.flatnonzero(is_plain)
+        self._rest = np.flatnonzero(~is_plain)
         own = self._points[self._plain] if len(self._rest) else self._points
         self._tree = (
             KDTree(own, balanced_tree=False) if own.shape[1] <= _MOST_TREE_COLUMNS else None
@@ -60,16 +61,15 @@ class Search:
         all that fill a weight of k, or tie. Rows with an infinite cell are left out."""
         finite = ~np.isinf(cells).any(axis=1)
         queries = transformed(cells, self._metric, *self._frame)
-        plain = are_plain(queries, self._metric)
-        usable = finite & plain & (np.abs(queries).max(axis=1) < 1e150)
+        ordinary = are_plain(queries, self._metric) & (np.abs(queries).max(axis=1) < 1e150)
         n, d = self._points.shape
-        for pending, count in (usable, int(k) + 2), (finite & ~usable, n):
-            pending = np.flatnonzero(pending)
+        for chosen, exhaustive in (finite & ordinary, False), (finite & ~ordinary, True):
+            pending, count = np.flatnonzero(chosen), int(k) + 2
             while len(pending):
-                size = max(_BLOCK_CELLS // (min(count, n) * d + 8 * len(self._rest)), 1)
+                cells_per_row = 32 * n if exhaustive else min(count, n) * d + 32 * len(self._rest)
                 unproven = []
-                for own in np.split(pending, range(size, len(pending), size)):
-                    found, at, floor = self._shortlist(queries[own], count)
+                for own in _pieces(pending, max(_BLOCK_CELLS // cells_per_row, 1)):
+                    found, at, floor = self._shortlist(queries[own], count, exhaustive)
                     filled = np.cumsum(np.ones(at.shape) if weights is None else weights[at], 1)
                     radius = np.where(filled * TIE_RATIO >= k, found, np.inf).min(axis=1)
                     proven = (radius * TIE_RATIO < floor) | (floor == np.inf)
@@ -77,29 +77,29 @@ class Search:
                     unproven.append(own[~proven])
                 pending, count = np.concatenate(unproven), 4 * count
 
-    def _shortlist(self, queries: Floats, count: int) -> tuple[Floats, Indices, Floats]:
+    def _shortlist(
+        self, queries: Floats, count: int, exhaustive: bool
+    ) -> tuple[Floats, Indices, Floats]:
         """Sorted distances and indices, and for each query a floor under all other distances."""
-        floor = np.full(len(queries), np.inf)
-        if count < len(self._plain):
+        floor, listed = (
+            np.full(len(queries), np.inf),
+            self._plain[:0] if exhaustive else self._plain,
+        )
+        at = np.broadcast_to(listed, (len(queries), len(listed)))
+        if count < len(listed):
             at, floor = self._candidates(queries, count)
-            at = self._plain[at]
-        else:
-            at = np.broadcast_to(self._plain, (len(queries), len(self._plain)))
+            at = listed[at]
         found = plain_distances(queries, self._points[at], self._metric)
-        if (odd := ~are_plain(queries, self._metric)).any():
-            found[odd] = shared_distances(queries[odd], self._points[self._plain], self._metric)
-        if len(self._rest):
-            rest = shared_distances(queries, self._points[self._rest], self._metric)
-            found = np.hstack([found, rest])
-            at = np.hstack([at, np.broadcast_to(self._rest, rest.shape)])
-        if found.shape[1] > 8 * _FOLD:
-            width = min(count, found.shape[1])
-            kept = np.argpartition(found, width - 1, axis=1)
-            if width < found.shape[1]:
-                floor = np.minimum(
-                    floor, np.take_along_axis(found, kept[:, width - 1 : width], 1)[:, 0]
-                )
-            found, at = (np.take_along_axis(each, kept[:, :width], 1) for each in (found, at))
+        if exhaustive or len(self._rest):
+            others = np.arange(len(self._points)) if exhaustive else self._rest
+            points = self._points if exhaustive else self._points[others]
+            distances = shared_distances(queries, points, self._metric)
+            kept = np.broadcast_to(np.arange(len(others)), distances.shape)
+            if count < len(others):
+                kept, last = _least(distances, count)
+                floor = np.minimum(floor, last)
+            found = np.hstack([found, np.take_along_axis(distances, kept, 1)])
+            at = np.hstack([at, others[kept]])
         order = np.lexsort((at, found), axis=1)
         return np.take_along_axis(found, order, 1), np.take_along_axis(at, order, 1), floor
 
@@ -110,9 +110,7 @@ class Search:
             distances, at = self._tree.query(queries, count, p=power)
             return at, distances[:, -1] ** power * (1 - error)
         size = max(_BLOCK_CELLS // len(self._plain), 16)
-        parts = [
-            self._scan(part, count) for part in np.split(queries, range(size, len(queries), size))
-        ]
+        parts = [self._scan(part, count) for part in _pieces(queries, size)]
         at, scores, sizes = map(np.concatenate, zip(*parts, strict=True))
         return at, scores * (1 - 2 * error) - 3 * error * sizes
 
@@ -129,16 +127,21 @@ class Search:
         return at, last + sizes, sizes
 
 
+def _pieces(rows: Array, size: int) -> list[Array]:
+    return np.split(rows, range(size, len(rows), size))
+
+
 def _least(scores: Floats, count: int) -> tuple[Indices, Floats]:
     """The positions of each row's ``count`` least scores, and the greatest of those."""
     n_rows, n = scores.shape
-    at, groups = np.broadcast_to(np.arange(n), scores.shape), n // _FOLD
-    if groups > 2 * count:
+    at, fold = np.broadcast_to(np.arange(n), scores.shape), min(math.isqrt(n // count), _MOST_FOLDS)
+    if fold > 2:
+        groups = n // fold
         # They lie in the groups whose own least scores are least, or after the last whole group.
-        minima = scores[:, : groups * _FOLD].reshape(n_rows, _FOLD, groups).min(axis=1)
+        minima = scores[:, : groups * fold].reshape(n_rows, fold, groups).min(axis=1)
         best = np.argpartition(minima, count - 1, axis=1)[:, :count, None]
-        members = (best + groups * np.arange(_FOLD)).reshape(n_rows, -1)
-        at = np.hstack([members, at[:, groups * _FOLD :]])
+        members = (best + groups * np.arange(fold)).reshape(n_rows, -1)
+        at = np.hstack([members, at[:, groups * fold :]])
         scores = np.take_along_axis(scores, at, 1)
     kept = np.argpartition(scores, count - 1, axis=1)[:, :count]
     return np.take_along_axis(at, kept, 1), np.take_along_axis(scores, kept[:, -1:], 1)[:, 0]
