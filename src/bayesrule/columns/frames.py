@@ -4,6 +4,7 @@ None of the libraries is imported unless the caller's data comes from it.
 """
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,11 +94,12 @@ def _read_polars(series: Any) -> Column:
     codes = (physical.cast(pl.Int32).fill_null(-1) if physical.has_nulls() else physical).to_numpy()
     if dtype == pl.Enum:
         return dictionary(codes, dtype.categories.to_list())
-    highest = int(codes.max()) if len(codes) else -1
     # Polars numbers the categories of all its columns together. A few are simply all looked up.
-    if highest < max(64, len(codes) // 200):
-        shared = series.dtype.categories
-        return dictionary(codes, [shared[code] for code in range(highest + 1)])
+    shared, few = series.dtype.categories, 64
+    if len(values := [*islice(shared, few)]) < few:
+        return dictionary(codes, values)
+    if (highest := int(codes.max()) if len(codes) else -1) < max(few, len(codes) // 200):
+        return dictionary(codes, [*islice(shared, highest + 1)])
     codes, rows = number_items(codes)
     return dictionary(codes, series.gather(rows).to_list())
 
