@@ -43,7 +43,9 @@ class ParquetSource(Source):
         with self._bytes() as (_, file):
             # With a buffer, a row group is not read whole, however large it is.
             buffer_size = max(2**24 // len(names), 2**16)
-            reader = pq.ParquetFile(file, read_dictionary=coded, buffer_size=buffer_size, pre_buffer=False)
+            reader = pq.ParquetFile(
+                file, read_dictionary=coded, buffer_size=buffer_size, pre_buffer=False
+            )
             for batch in reader.iter_batches(size, columns=names):
                 done += batch.num_rows
                 yield batch.select(names), done / max(reader.metadata.num_rows, 1)
