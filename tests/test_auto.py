@@ -67,6 +67,13 @@ def test_calibration_undoes_copied_columns():
     assert 4.3 < br.AutoBayes([br.NaiveBayes()]).fit(np.tile(X, 5), y).temperature_ < 5.7
 
 
+def test_the_temperature_suits_the_refit_and_not_the_subsample():
+    X, y = blobs(20_000, 20)
+    X -= 0.7 * y[:, None]
+    assert br.AutoBayes([QDA]).fit(X[:400], y[:400]).temperature_ > 1.5
+    assert 0.85 < br.AutoBayes([QDA], max_rows=400).fit(X, y).temperature_ < 1.2
+
+
 def test_separable_classes_are_not_sharpened_without_limit():
     X, y = blobs(40, 1)
     assert br.AutoBayes([LDA]).fit(X + 6 * y[:, None], y).temperature_ == 1

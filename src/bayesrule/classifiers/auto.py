@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +28,8 @@ from bayesrule.model.fitted import Fitted
 from bayesrule.model.model import Model
 from bayesrule.model.progress import reporter
 from bayesrule.parameters import require_integer
+
+_LARGER = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +166,15 @@ class AutoBayes(Classifier[Choice]):
                 refusals.append(f"{name}: {error}")
         if not entries:
             raise ValueError(f"no candidate takes these rows. {refusals[0]}")
-        return sorted(entries, key=self._badness)
+        best, *others = sorted(entries, key=self._badness)
+        if isinstance(self.cv, Integral) and batch.rows.n_rows > 2 * self.max_rows:
+            # More rows make a model less overconfident, so a larger fit sets the temperature.
+            larger = Folds.of(targets, 10, _LARGER * self.max_rows, rng)
+            trial = take_rows(X, larger.rows), replace(larger, splits=larger.splits[:1])
+            with suppress(ValueError):  # The refit deals with a refusal.
+                found = cross_validate(best.name, best.estimator, *trial, priors, policy)
+                best = best._replace(temperature=found.temperature)
+        return [best, *others]
 
     def _badness(self, entry: Entry) -> list[float]:
         """Rounded, so that noise in the last digits does not decide a tie."""

@@ -13,6 +13,12 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # One thread reads, and cannot feed more.
 
 
+def threads_for_each() -> int:
+    """What one piece of work may use, so that many together do not swamp the cores."""
+    cores: int = bayesrule.config()["threads"]
+    return min(cores, max(cores // 4, 4))
+
+
 def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     threads = min(bayesrule.config()["threads"], _MOST_THREADS)
     pending: deque[Future[Result]] = deque()

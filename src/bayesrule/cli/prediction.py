@@ -12,7 +12,7 @@ from bayesrule.cli.formats.source import Chunk
 from bayesrule.cli.formats.writers import RowWriter, require_writable
 from bayesrule.cli.matching import MatchedFile, Unseen, load_classifier
 from bayesrule.cli.options import Dialect
-from bayesrule.cli.ordered import ordered_map
+from bayesrule.cli.ordered import ordered_map, threads_for_each
 from bayesrule.columns.column import as_text
 from bayesrule.kernels.scorer import Stage
 
@@ -33,7 +33,7 @@ def predict(
         require_writable(output, [model, data])
     writer, clf = RowWriter(output), load_classifier(model)
     keep, file = [*dict.fromkeys(keep)], MatchedFile(clf, data, dialect, keep)
-    file.source.verbatim = keep
+    file.source.verbatim, clf.n_jobs = keep, threads_for_each()
     actions = pa.array(map(as_text, clf.actions_), pa.string())
     answers = ["prediction", "risk"]
     answers += [f"p_{as_text(label)}" for label in clf.classes_.tolist()] if proba else []
