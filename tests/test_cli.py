@@ -85,6 +85,15 @@ def test_unseen_categories_and_unknown_rows_are_reported(command):
         assert part in result.err
 
 
+def test_a_record_with_no_known_cell_keeps_its_place(command):
+    command(FIT)
+    write("new.csv", "town,years,income\n,,\n\nBonn,3,0\n")
+    assert [row["prediction"] for row in command("predict m.npz new.csv").rows] == [
+        "unknown",
+        "good",
+    ]
+
+
 def test_text_cannot_run_as_a_formula(command):
     risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", '=A("a,b")', "\uff1d1"]
     plain = ["-1", "+1.5e3", "-", "+", "a=b", 'say "x"', "two\nlines", "a;=1"]

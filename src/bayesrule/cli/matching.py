@@ -53,6 +53,8 @@ class MatchedFile:
                 f"just those, in order, but has {len(self.features)}: {listed(self.features)}"
             )
         source.require(self.features)
+        # With no other column, a row of empty cells may be a record, and answers match by position.
+        source.skips_empty_rows = sum(map(bool, source.names)) > len(self.features)
         if schema.names is None and any("." in name and _is_number(name) for name in self.features):
             raise source.error("its first row holds numbers: put a header of names above them")
         self._coders = {

@@ -22,7 +22,11 @@ from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.mixture_source import Part
 
 _WORDS = {"true": True, "false": False, "none": None}
-_RULE_SETTINGS = {each.name for each in fields(DecisionRule)} - {"loss", "reject_cost"}
+_RULE_SETTINGS = {each.name for each in fields(DecisionRule)} - {
+    "loss",
+    "reject_cost",
+    "ratio_test",
+}
 
 
 def fit(job: Training, output: Path) -> None:

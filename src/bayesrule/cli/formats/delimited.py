@@ -130,7 +130,7 @@ class DelimitedSource(Source):
                 raise
 
     def _without_empty_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        if any(column.null_count == 0 for column in batch.columns):
+        if not self.skips_empty_rows or any(column.null_count == 0 for column in batch.columns):
             return batch
         filled = batch.column(0).is_valid()
         for column in batch.columns[1:]:

@@ -37,7 +37,7 @@ class Source:
 
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
-        self.empty_rows = 0
+        self.skips_empty_rows, self.empty_rows = True, 0
         self.verbatim: Collection[str] = ()  # Other text may come dictionary-encoded.
 
     def declared(self, name: str) -> Declared:
