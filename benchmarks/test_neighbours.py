@@ -88,11 +88,10 @@ def test_search(race, work, contender):
         target=SEARCHES[work][0],
     )
     distances = cdist(queries[:CHECKED], X)
-    np.testing.assert_allclose(
-        np.take_along_axis(distances, found[:CHECKED].astype(int), 1),
-        np.sort(distances, axis=1)[:, :K],
-        rtol=0.1 if contender == "faiss" else 1e-13 if contender == "bayesrule" else 1e-5,
-    )
+    theirs = np.take_along_axis(distances, found[:CHECKED].astype(int), 1)
+    is_right = np.isclose(theirs, np.sort(distances, axis=1)[:, :K], rtol=1e-13, atol=0)
+    # Some peers round, and miss a few of the true neighbours.
+    assert is_right.mean() >= (1 if contender == "bayesrule" else 0.9)
 
 
 def log_peak(d, h):

@@ -38,6 +38,11 @@ class NearestSet {
   // Forgets the points, which are to be offered again, but not the bound.
   void restart() { size_ = n_sorted_ = 0; }
 
+  void release_if_large() {
+    constexpr std::size_t kMostKept = 1 << 16;
+    if (points_.size() > kMostKept) *this = {};
+  }
+
   // No point beyond this will be kept. It is finite.
   double bound() const { return bound_; }
   std::size_t size() const { return size_; }

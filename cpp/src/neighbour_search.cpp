@@ -8,6 +8,8 @@
 namespace bayesrule::internal {
 namespace {
 
+constexpr std::size_t kBlocksBetweenChecks = 1000;
+
 // Boxes prune less as columns are added, so larger leaves pay.
 std::size_t leaf_points_for(std::size_t d) {
   return d <= 4 ? 40 : d <= 10 ? 64 : d <= 32 ? 128 : 256;
@@ -160,11 +162,16 @@ void NeighbourSearch::choose_method(const Execution& execution) {
   std::size_t read = 0;
   for (std::size_t probe = 0; probe < kProbes && n_blocks > 0 && read < budget; ++probe) {
     plain_->copy_point((2 * probe + 1) * n_blocks / (2 * kProbes) * kBlockPoints, query.data());
+    const Measurer measurer = {*plain_, norm_, query.data(), nearest};
     nearest.reset({kNeighbours});
-    read += Measurer{*plain_, norm_, query.data(), nearest}.walk_tree(budget - read);
+    read += measurer.walk_tree(budget - read);
+    if (nearest.bound() > 0 || read >= budget) continue;
+    // The point found only its own copies, which says nothing of a new query.
+    nearest.reset({static_cast<double>(nearest.size() + kNeighbours)});
+    read += measurer.walk_tree(budget - read);
   }
   const std::size_t blocks = read / kProbes + (rest_ ? rest_->n_blocks() : 0);
-  work_per_row_ = 5000 + static_cast<double>(4 * blocks * kBlockPoints * d_);
+  work_per_row_ = 5000 + static_cast<double>(12 * blocks * kBlockPoints * d_);
   if (read < kProbes * least || d_ > ScanFilter::kMostColumns) return;
   // Before a scan, one leaf gives a bound that spares most of the early hits.
   const std::size_t before_scan = d_ <= kMostWalkedColumns;
@@ -182,7 +189,7 @@ void NeighbourSearch::search(Selection cells, std::size_t n_rows, Quota quota,
   if (filter_) candidates = filter_->candidates(queries, n_rows, quota, execution);
 
   for_each_run(n_rows, work_per_row_, execution, [&](std::size_t begin, std::size_t end) {
-    NearestSet nearest;
+    thread_local NearestSet nearest;  // Reused, so that a one-row call allocates nothing.
     for (std::size_t row = begin; row < end; ++row) {
       const double* query = queries + row * d_;
       const bool plain = is_plain(query);
@@ -197,8 +204,9 @@ void NeighbourSearch::search(Selection cells, std::size_t n_rows, Quota quota,
       if (rest_)
         read += Measurer{*rest_, shared_norm_, query, nearest, plain_->n_slots()}.walk_tree();
       visit(row, nearest.sorted());
-      if (read > 1000) check_cancelled();
+      if (read > kBlocksBetweenChecks) check_cancelled();
     }
+    nearest.release_if_large();
   });
 }
 

@@ -98,29 +98,31 @@ class KernelSumTerm final : public Term {
     for (std::size_t row = 0; row < n; ++row) frame_.apply(queries + row * d);
 
     std::map<std::vector<std::size_t>, std::vector<std::size_t>> rows_by_known;
-    std::vector<std::size_t> blank;
+    std::size_t *known = scratch.take<std::size_t>(d), *blank = scratch.take<std::size_t>(n);
+    std::size_t n_blank = 0;
     for (const std::size_t row : tile.irregular()) {
-      std::vector<std::size_t> known;
+      std::size_t count = 0;
       for (std::size_t j = 0; j < d; ++j) {
-        if (!std::isnan(cells[j][row])) known.push_back(j);
+        if (!std::isnan(cells[j][row])) known[count++] = j;
       }
-      if (known.size() == d) continue;
-      constants[row] = log_peaks_[known.size()];
-      if (!known.empty() && frame_.is_diagonal()) {
-        for (const std::size_t j : known) constants[row] -= log_widths_[j];
+      if (count == d) continue;
+      constants[row] = log_peaks_[count];
+      if (count > 0 && frame_.is_diagonal()) {
+        for (const std::size_t j : std::span(known, count)) constants[row] -= log_widths_[j];
         continue;
       }
       // These rows are scored below. No window reaches infinity, so here they cost nothing.
       std::fill_n(queries + row * d, d, INFINITY);
-      (known.empty() ? blank : rows_by_known[known]).push_back(row);
+      if (count == 0) blank[n_blank++] = row;
+      if (count > 0) rows_by_known[{known, known + count}].push_back(row);
     }
     sums_->log_sums({queries, n}, request.execution, {out.data, 1, out.pitch});
-    for (const auto& [known, rows] : rows_by_known) {
-      score_marginal(cells, known, rows, request.execution, out);
+    for (const auto& [pattern, rows] : rows_by_known) {
+      score_marginal(cells, pattern, rows, request.execution, out);
     }
     for (std::size_t k = 0; k < out.count; ++k) {
       for (std::size_t row = 0; row < n; ++row) out[k][row] += constants[row] - log_totals_[k];
-      for (const std::size_t row : blank) out[k][row] = 0;
+      for (const std::size_t row : std::span(blank, n_blank)) out[k][row] = 0;
       std::fill(out[k] + n, out[k] + out.width, 0);
     }
   }

@@ -46,13 +46,13 @@ class NeighboursTerm final : public Term {
     for (std::size_t k = 0; k < out.count; ++k) std::fill_n(out[k], out.width, 0);
     const Selection cells = select(tile.cells());
     const Quota quota = {k_, weights_.empty() ? nullptr : weights_.data()};
-    search->search(cells, tile.n_rows(), quota, request.execution,
-                   [&](std::size_t row, std::span<Neighbour> found) {
-                     const Panel own = {out.data + row, out.count, 1, out.pitch};
-                     if (found.empty()) return abstain(cells, row, own);
-                     const Ball ball = vote(found, own);
-                     take_logs(request.relative ? 0 : log_density(ball, cells, row), own);
-                   });
+    const auto score_row = [&](std::size_t row, std::span<Neighbour> found) {
+      const Panel own = {out.data + row, out.count, 1, out.pitch};
+      if (found.empty()) return abstain(cells, row, own);
+      const Ball ball = vote(found, own);
+      take_logs(request.relative ? 0 : log_density(ball, cells, row), own);
+    };
+    search->search(cells, tile.n_rows(), quota, request.execution, std::cref(score_row));
   }
 
   double work_per_row() const override { return search->work_per_row(); }
