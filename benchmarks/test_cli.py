@@ -19,6 +19,7 @@ import bayesrule as br
 
 N_ROWS = int(os.environ.get("BAYESRULE_FILE_ROWS", "4000000"))
 N_COLUMNS, N_CLASSES, GROUP_ROWS = 8, 4, 1_000_000
+TARGET = 3 if N_ROWS >= 20_000_000 else None  # On smaller files, imports take much of the time.
 
 SCRIPT = """
 import pickle, sys
@@ -82,7 +83,7 @@ def test_predict(race, benchmark, job, contender):
             output,
         ]
     work = f"predict, {source.suffix[1:]} file of {N_ROWS:,} x {N_COLUMNS}"
-    peak = race(work, contender, lambda: peak_bytes(*arguments), target=3)
+    peak = race(work, contender, lambda: peak_bytes(*arguments), target=TARGET)
     benchmark.extra_info["peak memory, MB"] = peak // 10**6
 
     found = (pq.read_table if output.suffix == ".parquet" else pyarrow.csv.read_csv)(output)
