@@ -28,12 +28,12 @@ def race(benchmark):
     ratio, and the ``flops`` and bytes of memory ``traffic`` that the work cannot do without.
     """
 
-    def run(work, contender, call, *, target=None, flops=0, traffic=0):
+    def run(work, contender, call, *, target=None, flops=0, traffic=0, seconds=SECONDS_EACH):
         benchmark.group, benchmark.name = work, contender
         time.sleep(PAUSE)
         first = _best_of(1, call)
-        iterations = 200 if first < 1e-3 else 1
-        rounds = int(np.clip(SECONDS_EACH / (first * iterations), 2, 30))
+        iterations = int(np.clip(2e-3 / first, 1, 200))
+        rounds = int(np.clip(seconds / (first * iterations), 2, 30))
         result = benchmark.pedantic(call, rounds=rounds, iterations=iterations)
         _times[work][contender] = benchmark.stats.stats.min
         if contender == OURS:
@@ -54,8 +54,8 @@ def _best_of(rounds, call):
 
 def machine_limits():
     """FLOP/s of a large float64 matrix product, and bytes/s of a large copy, on all cores."""
-    square = np.ones((2000, 2000))
-    flops = 2 * 2000**3 / _best_of(4, lambda: square @ square.copy())
+    left, right, product = np.ones((3, 2400, 2400))
+    flops = 2 * 2400**3 / _best_of(5, lambda: np.matmul(left, right, out=product))
     time.sleep(PAUSE)
     threads = br.config()["threads"]
     source, copy = np.ones((2, threads, 2**25 // threads))

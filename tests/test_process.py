@@ -97,6 +97,44 @@ def test_ten_million_rows_need_the_output_and_16_mb():
     assert int(run(code, SETUP)) < 16e6
 
 
+@needs_linux
+def test_under_a_memory_cap_limits_refuse_and_exhaustion_is_an_exception():
+    code = """
+    import pandas as pd
+    few, wide = np.arange(400) % 2, rng.normal(size=(400, 5000))
+    ids = pd.DataFrame({"id": np.arange(100_000).astype(str), "x": np.arange(100_000) % 3})
+    many = np.broadcast_to(X[0], (10**8, 8))
+    calls = {
+        "ValueError": [
+            lambda: br.GaussianClassifier().fit(wide, np.arange(400)),
+            lambda: br.GaussianMixture(40).fit(wide),
+            lambda: br.AODE().fit(ids, ids.x),
+            lambda: br.TAN().fit(ids, ids.x),
+            lambda: br.KDB(29, categorical="all").fit(rng.integers(9, size=(400, 30)), few),
+            lambda: br.BayesianNetwork(search="exact").fit(wide[:, :40] > 0),
+            lambda: br.MaxEntropy([(-9, 9)] * 3, 40).fit(wide[:, :3]),
+        ],
+        "MemoryError": [
+            lambda: clf.predict_proba(many),
+            lambda: br.GaussianClassifier().fit(wide, np.arange(400) % 8),
+            lambda: br.AODE(categorical="all").fit(rng.integers(5, size=(400, 1000)), few),
+            lambda: br.KNNClassifier().fit(X, y).kneighbors(X, 10_000),
+        ],
+    }
+    [getattr(br, name) for name in br.__all__]
+    in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + 300 * 2**20, resource.RLIM_INFINITY))
+    for expected, each in calls.items():
+        for i, call in enumerate(each):
+            try:
+                print(expected, i, "not raised", call())
+            except getattr(__builtins__, expected):
+                pass
+    print(clf.predict(X).shape)
+    """
+    assert run(code, SETUP) == "(50000,)"
+
+
 @needs_native
 def test_more_than_2_to_the_31_cells():
     cells = np.zeros((2**19 + 5, 2**12), np.uint8)  # Pages that are only read cost no memory.

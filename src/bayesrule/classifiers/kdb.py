@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.classifiers.structured import StructuredClassifier
+from bayesrule.columns.schema import Schema
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.kernels.counts import Families
 from bayesrule.model.counts import FamilyCounts, PairCounts, coded_columns
@@ -47,12 +48,16 @@ class KDB(StructuredClassifier[FamilyCounts]):
         require_integer("k", self.k, 0)
 
     def _accumulate(self, batch: Batch, previous: FamilyCounts | None) -> FamilyCounts:
-        pairs, columns = PairCounts.of(batch), coded_columns(batch.schema)
-        information = pairs.conditional_information()[np.ix_(columns, columns)]
-        parents = k_dependence(pairs.class_information()[columns], information, self.k)
-        families = (columns[[*own, child]].tolist() for child, own in enumerate(parents))
-        return FamilyCounts.of(batch, Families.of(families))
+        return FamilyCounts.of(batch, kdb_families(PairCounts.of(batch), batch.schema, self.k))
 
     def _joint(self, fitted: Fitted[FamilyCounts]) -> JointTables:
         counts = fitted.statistics
         return self._augmented(fitted, counts.families.lists(), counts.tables())
+
+
+def kdb_families(pairs: PairCounts, schema: Schema, k: int) -> Families:
+    """Each column after its k parents."""
+    columns = coded_columns(schema)
+    information = pairs.conditional_information()[np.ix_(columns, columns)]
+    parents = k_dependence(pairs.class_information()[columns], information, k)
+    return Families.of(columns[[*own, child]].tolist() for child, own in enumerate(parents))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrule.classifiers.incremental import combined
-from bayesrule.classifiers.kdb import KDB
+from bayesrule.classifiers.kdb import KDB, kdb_families
 from bayesrule.columns.schema import Schema
 from bayesrule.densities.gaussian import GaussianHooks
 from bayesrule.densities.mixture import MixtureHooks
@@ -21,9 +21,8 @@ from bayesrule.densities.mixture_source import Part, Source
 from bayesrule.kernels.blas import serial_blas
 from bayesrule.kernels.counts import Families
 from bayesrule.kernels.types import Array
-from bayesrule.model.counts import FamilyCounts, PairCounts, coded_columns
+from bayesrule.model.counts import FamilyCounts, PairCounts
 from bayesrule.model.fitted import Batch, Fitted, Growth
-from bayesrule.networks.trees import k_dependence
 
 
 class Piece(NamedTuple):
@@ -80,7 +79,7 @@ def combine(first: Fitted[Any] | None, second: Fitted[Any] | None) -> Fitted[Any
 def later_passes(estimator: Any, fitted: Fitted[Any], source: Source) -> Fitted[Any]:
     """Completes the statistics of a mixture or of KDB. Others need no more."""
     if isinstance(estimator, KDB):
-        families = _kdb_families(fitted.statistics, fitted.schema, estimator.k)
+        families = kdb_families(fitted.statistics, fitted.schema, estimator.k)
         return replace(fitted, statistics=source(partial(_count, families)))
     if is_iterative(estimator):
         with serial_blas():
@@ -113,13 +112,6 @@ def fill_gaps_together(estimator: Any, fitted: Fitted[Any], source: Source) -> F
 def _hooks(estimator: Any) -> Any:
     """A BayesClassifier leaves the fitting to its density."""
     return getattr(estimator, "_hooks", estimator)
-
-
-def _kdb_families(pairs: PairCounts, schema: Schema, k: int) -> Families:
-    columns = coded_columns(schema)
-    information = pairs.conditional_information()[np.ix_(columns, columns)]
-    parents = k_dependence(pairs.class_information()[columns], information, k)
-    return Families.of(columns[[*own, child]].tolist() for child, own in enumerate(parents))
 
 
 def _count(families: Families, part: Part) -> FamilyCounts:
