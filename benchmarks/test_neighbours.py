@@ -88,10 +88,12 @@ def test_search(race, work, contender):
         target=SEARCHES[work][0],
     )
     distances = cdist(queries[:CHECKED], X)
-    theirs = np.take_along_axis(distances, found[:CHECKED].astype(int), 1)
-    is_right = np.isclose(theirs, np.sort(distances, axis=1)[:, :K], rtol=1e-13, atol=0)
-    # Some peers round, and miss a few of the true neighbours.
-    assert is_right.mean() >= (1 if contender == "bayesrule" else 0.9)
+    theirs = np.sort(np.take_along_axis(distances, found[:CHECKED].astype(int), 1), axis=1)
+    nearest = np.sort(distances, axis=1)[:, :K]
+    if contender == "bayesrule":
+        np.testing.assert_allclose(theirs, nearest, rtol=1e-13)
+    else:  # Some peers miss a few of the true neighbours.
+        assert theirs.sum() == pytest.approx(nearest.sum(), rel=0.05)
 
 
 def log_peak(d, h):

@@ -172,7 +172,8 @@ void NeighbourSearch::choose_method(const Execution& execution) {
   }
   const std::size_t blocks = read / kProbes + (rest_ ? rest_->n_blocks() : 0);
   work_per_row_ = 5000 + static_cast<double>(12 * blocks * kBlockPoints * d_);
-  if (read < kProbes * least || d_ > ScanFilter::kMostColumns) return;
+  // The filter's walk gains less than its scan, so it needs a longer search to pay.
+  if (read < std::min(budget, 2 * kProbes * least) || d_ > ScanFilter::kMostColumns) return;
   // Before a scan, one leaf gives a bound that spares most of the early hits.
   const std::size_t before_scan = d_ <= kMostWalkedColumns;
   filter_.emplace(*plain_, norm_, read < budget ? 2 * enough * kBlockPoints : before_scan,

@@ -68,30 +68,6 @@ std::size_t within_as(PointBlocks points, const double* query, double bound,
   return found;
 }
 
-// Puts a short list in nearly ascending order without a branch, by counting the keys below each.
-// A sorted list is far cheaper to merge into the nearest so far.
-void presort(Neighbour* list, std::size_t count) {
-  constexpr std::size_t kLeast = 6, kMost = 128;
-  if (count < kLeast || count > kMost || list[0].distance == list[count - 1].distance) return;
-  Neighbour copy[kMost];
-  std::int32_t key[kMost], rank[kMost];
-  const std::size_t n_vectors = (count + kWordLanes - 1) / kWordLanes;
-  __builtin_memset(key + (n_vectors - 1) * kWordLanes, 0, sizeof(Words));
-  for (std::size_t i = 0; i < count; ++i) {
-    copy[i] = list[i];
-    // The leading bits of the distance, then the position, which makes the keys distinct.
-    const auto leading = __builtin_bit_cast(std::uint64_t, list[i].distance) >> 32;
-    key[i] = static_cast<std::int32_t>(leading / kMost * kMost + i);
-  }
-  for (std::size_t v = 0; v < n_vectors; ++v) {
-    Words own, below = {};
-    __builtin_memcpy(&own, key + v * kWordLanes, sizeof own);
-    for (std::size_t i = 0; i < count; ++i) below = own > key[i] ? below + 1 : below;
-    __builtin_memcpy(rank + v * kWordLanes, &below, sizeof below);
-  }
-  for (std::size_t i = 0; i < count; ++i) list[rank[i]] = copy[i];
-}
-
 std::size_t within(Norm norm, PointBlocks points, const double* query, double bound,
                    std::uint32_t first_slot, Neighbour* out) {
   const auto as = norm == Norm::squares             ? within_as<Norm::squares>
@@ -100,7 +76,9 @@ std::size_t within(Norm norm, PointBlocks points, const double* query, double bo
                   : norm == Norm::shared_magnitudes ? within_as<Norm::shared_magnitudes>
                                                     : within_as<Norm::shared_angle>;
   const std::size_t count = as(points, query, bound, first_slot, out);
-  presort(out, count);
+  presort(out, count, [](Neighbour point) {
+    return static_cast<std::int32_t>(__builtin_bit_cast(std::uint64_t, point.distance) >> 32);
+  });
   return count;
 }
 

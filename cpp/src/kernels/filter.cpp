@@ -105,7 +105,9 @@ std::size_t scan(bool magnitudes, const std::int32_t* chunk, const std::int32_t*
                  std::size_t n_pairs, const std::int32_t* queries, const std::int32_t* limits,
                  std::size_t n_queries, Hit* out) {
   const auto as = magnitudes ? scan_as<true> : scan_as<false>;
-  return as(chunk, next, n_pairs, queries, limits, n_queries, out);
+  const std::size_t count = as(chunk, next, n_pairs, queries, limits, n_queries, out);
+  if (n_queries == 1) presort(out, count, [](Hit hit) { return hit.score; });
+  return count;
 }
 
 void round(bool magnitudes, PointBlocks block, const double* centre, double scale,

@@ -38,6 +38,30 @@ BAYESRULE_INLINE double largest(Vec v) {
   return v[0];
 }
 
+// Puts a short list in nearly ascending order of key_of(item), an int32, by counting the keys below
+// each without a branch. A sorted list is far cheaper to merge into the nearest so far.
+template <class Item, class KeyOf>
+void presort(Item* list, std::size_t count, KeyOf key_of) {
+  constexpr std::int32_t kLeast = 6, kMost = 128;
+  if (count < kLeast || count > kMost || key_of(list[0]) == key_of(list[count - 1])) return;
+  Item copy[kMost];
+  std::int32_t key[kMost], rank[kMost];
+  const std::size_t n_vectors = (count + kWordLanes - 1) / kWordLanes;
+  __builtin_memset(key + (n_vectors - 1) * kWordLanes, 0, sizeof(Words));
+  for (std::size_t i = 0; i < count; ++i) {
+    copy[i] = list[i];
+    // The position in the low bits makes the keys distinct.
+    key[i] = (key_of(list[i]) & -kMost) + static_cast<std::int32_t>(i);
+  }
+  for (std::size_t v = 0; v < n_vectors; ++v) {
+    Words own, below = {};
+    __builtin_memcpy(&own, key + v * kWordLanes, sizeof own);
+    for (std::size_t i = 0; i < count; ++i) below = own > key[i] ? below + 1 : below;
+    __builtin_memcpy(rank + v * kWordLanes, &below, sizeof below);
+  }
+  for (std::size_t i = 0; i < count; ++i) list[rank[i]] = copy[i];
+}
+
 // Calls body(lane) for each set bit, lowest first.
 template <class Body>
 BAYESRULE_INLINE void for_each_bit(std::uint64_t bits, Body body) {
