@@ -65,9 +65,13 @@ def fitted(model, shape, contender):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: "-".join(map(str, shape)))
 def test_corner(race, shape, model, method, contender):
-    (n, d, k, container), (X, y) = shape, table(*shape, model in ON_COUNTS)
-    if model == "Mixture" and d * 10 > n:
-        pytest.skip("too few rows for three full covariances")
+    n, d, k, container = shape
+    if model == "Mixture":
+        if d * 10 > n:
+            pytest.skip("too few rows for three full covariances")
+        k = 3  # As many clusters as components, so that there is one optimum to compare at.
+    shape = n, d, k, container
+    X, y = table(*shape, model in ON_COUNTS)
     estimator = fitted(model, shape, contender)
     queries = X[:MOST_NEIGHBOUR_QUERIES] if model == "5-NN" else X
     call = (

@@ -145,6 +145,13 @@ def test_matrix_agrees_with_scipy(backend):
     assert_allclose(ours.score_samples(X * [1, np.nan, 1, 1]), marginal.logpdf(X.T[[0, 2, 3]]))
 
 
+def test_a_slanted_box_refuses_gaps(backend):
+    clf = br.ParzenClassifier([[4, 1], [1, 4]], "box").fit([[0, 0], [9, 9]], ["a", "b"])
+    with pytest.raises(ValueError, match="row 1 has a gap"):
+        clf.log_likelihood([[0, 0], [0, np.nan]])
+    assert clf.decide([[0, 0], [0, np.nan]]).labels.tolist() == ["a", "unknown"]
+
+
 def test_rules():
     X = normal(500, 3) * [1, 10, 100]
     assert_allclose(br.Parzen().fit(X).bandwidth_, X.std(axis=0) * 500 ** (-1 / 7))

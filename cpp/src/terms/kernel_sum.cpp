@@ -118,7 +118,13 @@ class KernelSumTerm final : public Term {
     }
     sums_->log_sums({queries, n}, request.execution, {out.data, 1, out.pitch});
     for (const auto& [pattern, rows] : rows_by_known) {
-      score_marginal(cells, pattern, rows, request.execution, out);
+      if (window_ != Window::box) {
+        score_marginal(cells, pattern, rows, request.execution, out);
+      } else if (!request.lenient) {
+        throw Error("row " + std::to_string(tile.first_row() + rows.front()) +
+                    " has a gap, which a box with a bandwidth matrix cannot integrate out: use "
+                    "another kernel, or a bandwidth for each column");
+      }
     }
     for (std::size_t k = 0; k < out.count; ++k) {
       for (std::size_t row = 0; row < n; ++row) out[k][row] += constants[row] - log_totals_[k];
@@ -152,8 +158,6 @@ class KernelSumTerm final : public Term {
   void score_marginal(Selection cells, std::span<const std::size_t> known,
                       std::span<const std::size_t> rows, const Execution& execution,
                       Panel out) const {
-    // A slanted box has no marginal in closed form, so its rows keep minus infinity.
-    if (window_ == Window::box) return;
     const Frame frame = frame_.over(known);
     const KernelSums sums =
         sums_over({points_.data(), owners_.size(), columns.size()}, known, frame, execution);

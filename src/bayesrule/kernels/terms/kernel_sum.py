@@ -40,8 +40,6 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
         n_gaps = int((~known).sum())
         if n_gaps == len(known):
             return 0
-        if n_gaps and window == "box" and factor.ndim == 2:
-            return -np.inf
         whiten, log_determinant = frame(known)
         groups = zip(split(known) if n_gaps else complete, shares, strict=True)
         sums = [log_sums(whiten(cells), *group, window, np.ones(1), n_gaps)[0] for group in groups]
@@ -49,11 +47,17 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
 
     def score(block: Block) -> Floats:
         cells = block.cells[:, fields["columns"]]
-        scores = np.empty((len(cells), len(members)))
+        scores = np.full((len(cells), len(members)), np.nan)
         patterns, pattern_of = np.unique(~np.isnan(cells), axis=0, return_inverse=True)
         for i, known in enumerate(patterns):
             own = pattern_of.ravel() == i
-            scores[own] = marginal(cells[own], known)
+            if window != "box" or factor.ndim == 1 or known.all() or not known.any():
+                scores[own] = marginal(cells[own], known)
+            elif not block.lenient:
+                raise ValueError(
+                    f"row {block.first + own.argmax()} has a gap, which a box with a bandwidth "
+                    "matrix cannot integrate out: use another kernel, or a bandwidth for each column"
+                )
         return scores
 
     return score
