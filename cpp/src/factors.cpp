@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "require.hpp"
 
@@ -36,6 +37,8 @@ Factors::Factors(const Network& network)
     const bool has_enough = tables.size() < n_conditional ? end > begin : end >= begin;
     require(has_enough && end <= network.scopes.size(), "the tables' scopes do not ascend");
     const auto scope = network.scopes.subspan(begin, end - begin);
+    require(std::set(scope.begin(), scope.end()).size() == scope.size(),
+            "a table repeats a variable");
     Table table = {{scope.begin(), scope.end()}, std::vector<std::int32_t>(end - begin), first, 0};
     std::size_t size = 1;
     for (std::size_t axis = scope.size(); axis-- > 0 && size <= n_cells;) {

@@ -56,7 +56,8 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
             elif not block.lenient:
                 raise ValueError(
                     f"row {block.first + own.argmax()} has a gap, which a box with a bandwidth "
-                    "matrix cannot integrate out: use another kernel, or a bandwidth for each column"
+                    "matrix cannot integrate out: use another kernel, or a bandwidth for each "
+                    "column"
                 )
         return scores
 
