@@ -4,7 +4,8 @@ bayesrule_list_files(src/terms BAYESRULE_TERM_CALLS)
 configure_file(cmake/term_kinds.hpp.in term_kinds.hpp)
 
 # The library and the extension module are linked from the same objects, so they give the same bits.
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/terms/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "^src/kernels/")
 add_library(bayesrule_portable OBJECT ${sources})
 bayesrule_configure(bayesrule_portable)
 set(objects $<TARGET_OBJECTS:bayesrule_portable>)

@@ -15,8 +15,8 @@ from sklearn import mixture as peer
 from sklearn.exceptions import ConvergenceWarning
 
 import bayesrule as br
-from bayesrule.densities.mixture_estimation import MixtureEstimation
-from bayesrule.densities.mixture_source import Part
+from bayesrule.densities.mixture.estimation import MixtureEstimation
+from bayesrule.densities.mixture.source import Part
 
 FORMS = ["full", "tied", "diagonal", "spherical", "tied-diagonal", "tied-spherical"]
 CENTRES = np.array([[0.0, 0, 0], [5, 0, 1], [0, 5, -1]])

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <optional>
 
-#include "archive.hpp"
+#include "model/archive.hpp"
 
 namespace mutation {
 namespace {

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <memory>
 
-#include "archive.hpp"
 #include "bayesrule/bayesrule.h"
 #include "bayesrule/bayesrule.hpp"
 #include "harness.hpp"
+#include "model/archive.hpp"
 
 namespace {
 

@@ -1,10 +1,10 @@
 // A damaged model is refused, or is harmless.
 #include <random>
 
-#include "archive.hpp"
 #include "harness.hpp"
+#include "model/archive.hpp"
+#include "model/zip.hpp"
 #include "mutation.hpp"
-#include "zip.hpp"
 
 namespace {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <thread>
 
-#include "archive.hpp"
-#include "fields.hpp"
 #include "harness.hpp"
+#include "model/archive.hpp"
+#include "model/fields.hpp"
 #include "mutation.hpp"
 
 namespace {

@@ -21,8 +21,8 @@ from .decision.evaluation import evaluate as evaluate
 from .decision.rule import DecisionRule as DecisionRule
 from .densities.gaussian import Gaussian as Gaussian
 from .densities.knn import KNNDensity as KNNDensity
-from .densities.maxent import MaxEntropy as MaxEntropy
-from .densities.mixture import GaussianMixture as GaussianMixture
+from .densities.maxent.density import MaxEntropy as MaxEntropy
+from .densities.mixture.density import GaussianMixture as GaussianMixture
 from .densities.parzen import Parzen as Parzen
 from .densities.wishart import NormalInverseWishart as NormalInverseWishart
 from .kernels.backend import config as config

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "convert.hpp"
-#include "dispatch.hpp"
 #include "kernels/elementwise.hpp"
-#include "tile.hpp"
+#include "rows/tile.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace bayesrule::python {
 

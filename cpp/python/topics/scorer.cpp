@@ -1,7 +1,7 @@
-#include "scorer.hpp"
+#include "model/scorer.hpp"
 
 #include "convert.hpp"
-#include "neighbour_search.hpp"
+#include "neighbours/neighbour_search.hpp"
 
 namespace bayesrule::python {
 namespace {

@@ -5,7 +5,7 @@
 #include "kernels/moments.hpp"
 
 #include "kernels/simd.hpp"
-#include "scratch.hpp"
+#include "runtime/scratch.hpp"
 
 namespace bayesrule::internal {
 namespace {

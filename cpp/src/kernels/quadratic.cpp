@@ -2,7 +2,7 @@
 
 #include "kernels/linear.hpp"
 #include "kernels/math.hpp"
-#include "scratch.hpp"
+#include "runtime/scratch.hpp"
 
 namespace bayesrule::internal {
 namespace {

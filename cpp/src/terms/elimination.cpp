@@ -1,11 +1,11 @@
 // A product of tables: looked up for complete rows, and summed over the gaps of the others.
-#include "elimination.hpp"
+#include "networks/elimination.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "lookups.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "tables/lookups.hpp"
 
 namespace bayesrule::internal {
 namespace {

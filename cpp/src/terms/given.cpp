@@ -1,7 +1,7 @@
 // Log-likelihoods that were computed elsewhere: a column holds each class's, NaN for impossible.
 #include <algorithm>
 
-#include "term.hpp"
+#include "model/term.hpp"
 
 namespace bayesrule::internal {
 namespace {

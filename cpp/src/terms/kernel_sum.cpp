@@ -4,8 +4,8 @@
 #include <map>
 #include <numeric>
 
-#include "kernel_sums.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "neighbours/kernel_sums.hpp"
 
 namespace bayesrule::internal {
 namespace {

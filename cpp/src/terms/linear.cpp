@@ -6,9 +6,9 @@
 #include <numeric>
 #include <optional>
 
-#include "class_table.hpp"
-#include "dispatch.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "runtime/dispatch.hpp"
+#include "tables/class_table.hpp"
 
 namespace bayesrule::internal {
 namespace {

@@ -1,8 +1,8 @@
 // Nearest-neighbour votes: p(x | class) = k_class / (n_class Vol).
 #include <cmath>
 
-#include "neighbour_search.hpp"
-#include "require.hpp"
+#include "neighbours/neighbour_search.hpp"
+#include "runtime/require.hpp"
 
 namespace bayesrule::internal {
 namespace {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "class_table.hpp"
-#include "dispatch.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "runtime/dispatch.hpp"
+#include "tables/class_table.hpp"
 
 namespace bayesrule::internal {
 namespace {

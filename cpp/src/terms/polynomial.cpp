@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "dispatch.hpp"
 #include "kernels/elementwise.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace bayesrule::internal {
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <optional>
 
-#include "densities.hpp"
-#include "dispatch.hpp"
+#include "gaussians/densities.hpp"
 #include "kernels/linear.hpp"
 #include "kernels/posterior.hpp"
-#include "term.hpp"
+#include "model/term.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace bayesrule::internal {
 namespace {

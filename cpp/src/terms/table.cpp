@@ -1,5 +1,5 @@
 // Look-ups in tables of log-probabilities.
-#include "lookups.hpp"
+#include "tables/lookups.hpp"
 
 namespace bayesrule::internal {
 namespace {

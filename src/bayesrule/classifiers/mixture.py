@@ -7,8 +7,8 @@ import numpy as np
 from bayesrule.classifiers.base import Classifier
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.gaussian import quadratic_of
-from bayesrule.densities.mixture import MixtureHooks, draw_from_mixtures
-from bayesrule.densities.mixture_estimation import MixtureStatistics
+from bayesrule.densities.mixture.density import MixtureHooks, draw_from_mixtures
+from bayesrule.densities.mixture.estimation import MixtureStatistics
 from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.parameters import require_integer
 

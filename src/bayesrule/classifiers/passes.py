@@ -15,9 +15,9 @@ from bayesrule.classifiers.incremental import combined
 from bayesrule.classifiers.kdb import KDB, kdb_families
 from bayesrule.columns.schema import Schema
 from bayesrule.densities.gaussian import GaussianHooks
-from bayesrule.densities.mixture import MixtureHooks
-from bayesrule.densities.mixture_estimation import MixtureEstimation
-from bayesrule.densities.mixture_source import Part, Source
+from bayesrule.densities.mixture.density import MixtureHooks
+from bayesrule.densities.mixture.estimation import MixtureEstimation
+from bayesrule.densities.mixture.source import Part, Source
 from bayesrule.kernels.blas import serial_blas
 from bayesrule.kernels.counts import Families
 from bayesrule.kernels.types import Array

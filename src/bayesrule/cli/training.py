@@ -19,7 +19,7 @@ from bayesrule.cli.options import MODELS, Training
 from bayesrule.columns.targets import read_classes
 from bayesrule.decision.policy import Policy
 from bayesrule.decision.rule import DecisionRule
-from bayesrule.densities.mixture_source import Part
+from bayesrule.densities.mixture.source import Part
 
 _WORDS = {"true": True, "false": False, "none": None}
 _RULE_SETTINGS = {each.name for each in fields(DecisionRule)} - {

@@ -14,7 +14,7 @@ from bayesrule.classifiers.tables import TableClassifier
 from bayesrule.columns.binning import is_learned
 from bayesrule.columns.schema import Schema
 from bayesrule.dask.partitions import Partitions, merge_in_a_tree, shared
-from bayesrule.densities.mixture_source import Part
+from bayesrule.densities.mixture.source import Part
 from bayesrule.kernels.blas import serial_blas
 from bayesrule.model.fitted import Fitted
 

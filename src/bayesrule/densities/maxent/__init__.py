@@ -1,0 +1,1 @@
+"""The density of maximum entropy, and its solver."""

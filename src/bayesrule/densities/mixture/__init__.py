@@ -1,0 +1,1 @@
+"""Gaussian mixtures, and their fit by EM."""
