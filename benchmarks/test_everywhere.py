@@ -82,4 +82,5 @@ def test_corner(race, shape, model, method, contender):
     race(f"{model} `{method}`, {n:,} x {d}, {k} classes, {container}", contender, call, seconds=0.1)
     # The defaults differ in their smoothing, so the check is that ours fits the rows as well.
     ours, theirs = (fitted(model, shape, each) for each in ("bayesrule", "scikit-learn"))
-    assert ours.score(X[:1000], y[:1000]) > theirs.score(X[:1000], y[:1000]) - 0.1
+    some = X[:1000].astype(np.float64), y[:1000]  # The peer's densities are off on uint8 rows.
+    assert ours.score(*some) > theirs.score(*some) - 0.1

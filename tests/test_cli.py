@@ -57,7 +57,7 @@ def test_a_streamed_fit_equals_one_in_memory(command, small_chunks, monkeypatch,
 def test_outputs(command, small_chunks, name):
     command(FIT, "--reject-cost", 0.1)
     command("predict m.npz loans.csv --proba --keep town --keep status -o", name)
-    options = {"sep": "\t" if name == "o.tsv" else ",", "float_precision": "round_trip"}
+    options = {"sep": "\t" if name == "o.tsv" else ","}
     found = pd.read_parquet(name) if name == "o.parquet" else pd.read_csv(name, **options)
     model = br.load("m.npz")
     assert [*found] == ["town", "status", "prediction", "risk", "p_bad", "p_good"]
