@@ -13,10 +13,10 @@ from bayesrule.columns.frames import is_frame
 from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import Table, as_array, read_table
 from bayesrule.columns.targets import Targets
-from bayesrule.kernels.rows import RowError, Rows
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE, RowError, Rows
 from bayesrule.kernels.types import Array, Floats, Indices
 
-_HUGE = np.float64(1e150)
+_HUGE = np.float64(TOO_LARGE_TO_SQUARE)
 
 
 @dataclass(frozen=True, eq=False)

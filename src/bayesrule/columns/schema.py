@@ -21,7 +21,7 @@ from bayesrule.columns.column import PLAIN_DTYPES, Column, Dictionary, texts_of
 from bayesrule.columns.table import Table, read_table
 from bayesrule.kernels.distinct import LIMIT, LOWEST, distinct_integers
 from bayesrule.kernels.fields import text_fields
-from bayesrule.kernels.rows import Coding, Kind, Recoding, Rows, blocks
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE, Coding, Kind, Recoding, Rows, blocks
 from bayesrule.kernels.types import Array, Floats, Indices
 
 
@@ -252,7 +252,7 @@ def require_distinct(names: Iterable[str]) -> None:
 
 
 def require_finite(
-    rows: Rows, schema: Schema, weights: Floats | None, limit: float = 1e150
+    rows: Rows, schema: Schema, weights: Floats | None, limit: float = TOO_LARGE_TO_SQUARE
 ) -> None:
     """Name the first training cell that is infinite or too large to square, if there is one."""
     for block in blocks(rows):

@@ -10,7 +10,7 @@ from bayesrule.densities.base import Density
 from bayesrule.densities.points import TrainingPoints
 from bayesrule.kernels.distances import TIE_RATIO
 from bayesrule.kernels.neighbours import Search, make_search
-from bayesrule.kernels.rows import RowError, Rows
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE, RowError, Rows
 from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.fitted import Batch, Fitted
 from bayesrule.model.terms.neighbours import METRICS, Neighbours, log_unit_volumes
@@ -158,7 +158,7 @@ def _require_enough(k: int, total: float, is_weighted: bool) -> None:
 
 
 def _require_squarable(rows: Rows, among: Indices, schema: Any) -> None:
-    if len(beyond := np.argwhere(np.abs(rows.take(among).to_matrix()) >= 1e150)):
+    if len(beyond := np.argwhere(np.abs(rows.take(among).to_matrix()) >= TOO_LARGE_TO_SQUARE)):
         raise RowError(int(among[beyond[0, 0]]), schema.name(beyond[0, 1]))
 
 

@@ -10,10 +10,9 @@ from bayesrule.densities.covariance import rounding_noise, variances
 from bayesrule.kernels.components import Gaussians
 from bayesrule.kernels.gaussians import moments
 from bayesrule.kernels.moments import Moments, Scatter, ratio
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE
 from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.fitted import Batch, Growth
-
-_HUGE = 1e150
 
 
 class ColumnSummary(NamedTuple):
@@ -44,7 +43,7 @@ def column_moments(batch: Batch) -> Moments:
     """Diagonal moments by class. Raises ValueError for a cell that is infinite or too large."""
     by_column = batch_moments(batch, "diagonal")
     if not is_regular(by_column):
-        require_finite(batch.rows, batch.schema, batch.weights, _HUGE)
+        require_finite(batch.rows, batch.schema, batch.weights)
         if not np.isfinite(by_column.scatter).all():
             raise ValueError("the weighted squares of X overflow: rescale X or sample_weight")
     return by_column
@@ -52,7 +51,10 @@ def column_moments(batch: Batch) -> Moments:
 
 def is_regular(found: Moments) -> bool:
     """Whether the rows held no gap that the moments cannot skip, and no huge cell."""
-    return bool(np.all(np.abs(found.means) < _HUGE) and np.all(variances(found.scatter) < _HUGE**2))
+    return bool(
+        np.all(np.abs(found.means) < TOO_LARGE_TO_SQUARE)
+        and np.all(variances(found.scatter) < TOO_LARGE_TO_SQUARE**2)
+    )
 
 
 @dataclass(frozen=True, eq=False)

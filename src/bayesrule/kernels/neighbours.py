@@ -16,7 +16,7 @@ from bayesrule.kernels.distances import (
     transformed,
     true_distances,
 )
-from bayesrule.kernels.rows import Rows, blocks
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE, Rows, blocks
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _MOST_TREE_COLUMNS = 10
@@ -61,7 +61,9 @@ class Search:
         all that fill a weight of k, or tie. Rows with an infinite cell are left out."""
         finite = ~np.isinf(cells).any(axis=1)
         queries = transformed(cells, self._metric, *self._frame)
-        ordinary = are_plain(queries, self._metric) & (np.abs(queries).max(axis=1) < 1e150)
+        ordinary = are_plain(queries, self._metric) & (
+            np.abs(queries).max(axis=1) < TOO_LARGE_TO_SQUARE
+        )
         n, d = self._points.shape
         for chosen, exhaustive in (finite & ordinary, False), (finite & ~ordinary, True):
             pending, count = np.flatnonzero(chosen), int(k) + 2

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrule.kernels.sparse import is_sparse, sparse_floats
 from bayesrule.kernels.types import Array, Floats, Indices
 
+TOO_LARGE_TO_SQUARE = 1e150
 _BLOCK_CELLS = 2**16
 _SPARSE_BLOCK_ROWS = 2**14
 

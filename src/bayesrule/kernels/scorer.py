@@ -8,13 +8,21 @@ import numpy as np
 
 from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.fields import under
-from bayesrule.kernels.rows import Block, Coding, Kind, RowError, Rows, block_size, blocks
+from bayesrule.kernels.rows import (
+    TOO_LARGE_TO_SQUARE,
+    Block,
+    Coding,
+    Kind,
+    RowError,
+    Rows,
+    block_size,
+    blocks,
+)
 from bayesrule.kernels.sparse import count_in_rows, dense, is_sparse
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _SCORE_TIE = 2e-14  # absolute, on the log scale
 _RISK_TIE = 1e-13  # relative
-_TOO_LARGE_TO_SQUARE = 1e150
 
 
 class Stage(IntEnum):
@@ -185,7 +193,7 @@ def _check_rows(block: Block, top: Floats) -> None:
     if not failed.any():
         return
     row = int(failed.argmax())
-    columns = np.flatnonzero(np.abs(dense(block.cells[[row]])) >= _TOO_LARGE_TO_SQUARE)
+    columns = np.flatnonzero(np.abs(dense(block.cells[[row]])) >= TOO_LARGE_TO_SQUARE)
     raise RowError(block.first + row, int(columns[0]) if len(columns) else None)
 
 

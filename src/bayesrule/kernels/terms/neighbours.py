@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrule.kernels.distances import true_distances
 from bayesrule.kernels.neighbours import Search, votes
-from bayesrule.kernels.rows import Block, Coding
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE, Block, Coding
 from bayesrule.kernels.types import Array, Floats
 
 
@@ -24,7 +24,7 @@ class _Votes:
         by_distance = fields["voting"].tobytes() == b"distance"
         # Without neighbours a row favours no class, unless its distances overflowed.
         scores = np.zeros((len(cells), n_classes))
-        scores[(np.abs(cells) >= 1e150).any(axis=1)] = np.nan
+        scores[(np.abs(cells) >= TOO_LARGE_TO_SQUARE).any(axis=1)] = np.nan
         for own, distances, at in self.search.neighbourhoods(cells, k, weights):
             own, distances, at = (each[distances[:, 0] < np.inf] for each in (own, distances, at))
             present = (distances < np.inf) * (1.0 if weights is None else weights[at])

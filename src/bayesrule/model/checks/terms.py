@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesrule.kernels.rows import TOO_LARGE_TO_SQUARE
 from bayesrule.kernels.types import Floats
 from bayesrule.model.checks.fields import (
     EXTENDED,
@@ -136,7 +137,9 @@ def _neighbours(term: TermSource) -> None:
     fields, d = term.fields, term.d
     points = _points(term)
     largest = max(np.fmax.reduce(points, axis=None), -np.fmin.reduce(points, axis=None))
-    fields.require(not float(largest) >= 1e150, "points", "holds a value out of range")
+    fields.require(
+        not float(largest) >= TOO_LARGE_TO_SQUARE, "points", "holds a value out of range"
+    )
     fields.require(fields.indices("n_neighbors", ()) > 0, "n_neighbors", "must be positive")
     _choice(fields, "voting", ("uniform", "distance"))
     _choice(fields, "metric", ("euclidean", "cosine", "manhattan"))
