@@ -50,6 +50,11 @@ Type type_of(const py::array& array) {
   throw py::type_error("the kernels cannot read dtype " + std::string(py::str(dtype)));
 }
 
+Array view_array(const py::array& array, const std::string& name) {
+  if (!(array.flags() & py::array::c_style)) throw py::value_error(name + " is not in C order");
+  return {array.data(), type_of(array), {array.shape(), array.shape() + array.ndim()}};
+}
+
 RowsView::RowsView(const py::tuple& rows) {
   const py::object data = rows[0], recodings = rows[1];
   if (py::isinstance<py::tuple>(data)) {

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "bayesrule/arrays.hpp"
 #include "bayesrule/execution.hpp"
 #include "bayesrule/rows.hpp"
 
@@ -47,6 +48,9 @@ py::array_t<T> to_array(std::vector<T>&& values, py::array::ShapeContainer shape
 
 // Throws TypeError unless the dtype is one that the library reads, in the machine's byte order.
 Type type_of(const py::array& array);
+
+// Throws ValueError, with the name, unless the array is in C order.
+Array view_array(const py::array& array, const std::string& name);
 
 // The library's view of a bayesrule.kernels.rows.Rows, which must outlive it.
 class RowsView {

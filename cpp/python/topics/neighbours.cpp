@@ -8,9 +8,7 @@ namespace {
 NeighbourIndex make_index(const py::array& points, std::string_view metric,
                           const std::optional<Input<double>>& centre,
                           const std::optional<Input<double>>& scales, int threads) {
-  if (!(points.flags() & py::array::c_style)) throw py::value_error("points is not in C order");
-  const Array array = {
-      points.data(), type_of(points), {points.shape(), points.shape() + points.ndim()}};
+  const Array array = view_array(points, "points");
   return released(threads, [&](const Execution& how) {
     return NeighbourIndex(array, metric_named(metric), view(centre), view(scales), how);
   });

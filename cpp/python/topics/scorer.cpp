@@ -11,10 +11,7 @@ using internal::Scorer;
 
 std::unique_ptr<Scorer> make_scorer(const std::map<std::string, py::array>& fields, int threads) {
   Arrays arrays;
-  for (const auto& [name, array] : fields) {
-    if (!(array.flags() & py::array::c_style)) throw py::value_error(name + " is not in C order");
-    arrays[name] = {array.data(), type_of(array), {array.shape(), array.shape() + array.ndim()}};
-  }
+  for (const auto& [name, array] : fields) arrays[name] = view_array(array, name);
   return released(threads, [&](const Execution& how) {
     return std::make_unique<Scorer>(internal::Fields(arrays), how);
   });

@@ -6,23 +6,16 @@
 
 #include "kernels/elementwise.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/formulas.hpp"
 
 namespace bayesrule::internal {
 namespace {
 
 const double kLogTwoPi = std::log(2 * std::numbers::pi);
 
-// log Gamma(x) - ((x - 1/2) log x - x + log(2 pi) / 2): Stirling's remainder, for x > 0.
-double stirling_remainder(double x) {
-  double steps = 0;
-  for (; x < 20; ++x) steps += (x + 0.5) * std::log1p(1 / x) - 1;
-  const double s = 1 / (x * x);
-  return steps + (1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188)))) / x;
-}
-
 }  // namespace
 
-// A difference of lgamma values would lose digits as dof grows, and lgamma is not thread-safe.
+// A difference of lgamma values would lose digits as dof grows.
 double student_constant(double dof, std::size_t n) {
   const double a = dof / 2, h = static_cast<double>(n) / 2;
   return (a + h - 0.5) * std::log1p(h / a) - h - h * kLogTwoPi +

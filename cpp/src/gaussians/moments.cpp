@@ -6,7 +6,7 @@
 #include "gaussians/accumulator.hpp"
 #include "gaussians/components.hpp"
 #include "gaussians/queues.hpp"
-#include "runtime/require.hpp"
+#include "rows/labels.hpp"
 
 namespace bayesrule {
 namespace {
@@ -54,12 +54,8 @@ Moments moments(const Rows& rows, std::span<const std::int32_t> labels, std::siz
                 std::span<const double> weights, Scatter scatter, const Gaussians* fill,
                 const Execution& execution) {
   const std::size_t d = rows.n_columns;
-  require_size("labels", labels.size(), rows.n_rows);
-  if (!weights.empty()) require_size("weights", weights.size(), rows.n_rows);
-  require(n_labels > 0 && n_labels <= INT32_MAX, "there must be at least one label");
-  std::int32_t highest = -1;
-  for (const std::int32_t label : labels) highest = std::max(highest, label);
-  require(highest < static_cast<std::int32_t>(n_labels), "a label is out of range");
+  require(n_labels > 0, "there must be at least one label");
+  require_labelled(rows, {labels, n_labels}, weights);
   std::optional<Components> components;
   if (fill && scatter != Scatter::diagonal) {
     require(!fill->diagonal, "gaps are filled from full whiteners");

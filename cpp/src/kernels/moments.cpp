@@ -10,15 +10,9 @@
 namespace bayesrule::internal {
 namespace {
 
-// The sum of term(row) over a line's vectors, on several accumulators to hide the adder's latency.
 template <class Term>
-BAYESRULE_INLINE double sum_over(std::size_t width, Term term) {
-  Vec partial[kBlock] = {};
-  for_each_block(width, [&](auto vectors, std::size_t row) {
-    unrolled<vectors.value>([&](std::size_t v) { partial[v] += term(row + v * kLanes); });
-  });
-  unrolled<kBlock - 1>([&](std::size_t v) { partial[0] += partial[v + 1]; });
-  return sum(partial[0]);
+BAYESRULE_INLINE double sum_of(std::size_t width, Term term) {
+  return sum_over(width, [&](Vec total, std::size_t row) { return total + term(row); });
 }
 
 double first_known(const double* x, const double* weights, std::size_t width) {
@@ -62,7 +56,7 @@ void add_products(Panel c, double* scatter) {
 }
 
 void add_joint(Panel x, const double* weights, double* weight, double* mean, double* scatter) {
-  const double added = sum_over(x.width, [&](std::size_t row) { return load(weights + row); });
+  const double added = sum_of(x.width, [&](std::size_t row) { return load(weights + row); });
   if (added == 0) return;
   const double total = *weight + added, pull = 1 - __builtin_sqrt(*weight / total);
 
@@ -74,7 +68,7 @@ void add_joint(Panel x, const double* weights, double* weight, double* mean, dou
   }
   for (std::size_t j = 0; j < x.count; ++j) {
     const double origin = *weight > 0 ? mean[j] : first_known(x[j], weights, x.width);
-    const double moment = sum_over(x.width, [&](std::size_t row) {
+    const double moment = sum_of(x.width, [&](std::size_t row) {
       return (load(x[j] + row) - origin) * load(weights + row);
     });
     const double shift = moment / added * pull;
@@ -90,7 +84,7 @@ void add_joint(Panel x, const double* weights, double* weight, double* mean, dou
 void add_by_column(Panel x, const double* weights, double* weight, double* mean, double* scatter) {
   for (std::size_t j = 0; j < x.count; ++j) {
     const auto known_sum = [&](auto term) {
-      return sum_over(x.width, [&](std::size_t row) {
+      return sum_of(x.width, [&](std::size_t row) {
         const Vec cell = load(x[j] + row);
         return cell == cell ? term(cell, load(weights + row)) : Vec{};
       });

@@ -1,5 +1,6 @@
 #include "kernels/responsibilities.hpp"
 
+#include "kernels/masks.hpp"
 #include "kernels/math.hpp"
 
 namespace bayesrule::internal {
@@ -67,27 +68,16 @@ Tally tally(const double* line, std::size_t width) {
   return {sum(total), static_cast<std::size_t>(sum(count))};
 }
 
-// One bit for each lane that is above zero.
-BAYESRULE_INLINE std::uint64_t positive_lanes(Vec v) {
-#if defined(__AVX512F__)
-  return _mm512_cmp_pd_mask(v, Vec{}, _CMP_GT_OQ);
-#elif defined(__AVX2__)
-  return static_cast<std::uint64_t>(_mm256_movemask_pd((Vec)(v > 0)));
-#else
-  return std::uint64_t{v[0] > 0} | std::uint64_t{v[1] > 0} << 1;
-#endif
-}
-
 std::size_t find_positive(const double* line, std::size_t width, std::uint32_t* places) {
   std::size_t count = 0;
   for (std::size_t first = 0; first < width; first += 64) {
     std::uint64_t found = 0;
     for (std::size_t at = 0; at < 64 && first + at < width; at += kLanes) {
-      found |= positive_lanes(load(line + first + at)) << at;
+      const std::uint64_t empty = lanes_at_most(load(line + first + at), Vec{});
+      found |= (empty ^ ((1u << kLanes) - 1)) << at;
     }
-    for (; found != 0; found &= found - 1) {
-      places[count++] = static_cast<std::uint32_t>(first + __builtin_ctzll(found));
-    }
+    for_each_bit(found,
+                 [&](std::size_t i) { places[count++] = static_cast<std::uint32_t>(first + i); });
   }
   return count;
 }

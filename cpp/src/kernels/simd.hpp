@@ -171,6 +171,17 @@ BAYESRULE_INLINE void for_each_block(std::size_t width, Body body) {
   for (; row < width; row += kLanes) body(Count<1>{}, row);
 }
 
+// Folds total = add(total, row) over a line, in independent chains that hide the latency.
+template <class Add>
+BAYESRULE_INLINE double sum_over(std::size_t width, Add add) {
+  Vec chains[kBlock] = {};
+  for_each_block(width, [&](auto vectors, std::size_t row) __attribute__((always_inline)) {
+    unrolled<vectors.value>([&](std::size_t v) { chains[v] = add(chains[v], row + v * kLanes); });
+  });
+  unrolled<kBlock - 1>([&](std::size_t v) { chains[0] += chains[v + 1]; });
+  return sum(chains[0]);
+}
+
 // Covers n outputs by calls of body(Count<outputs>, first output): the remainder, then fours.
 template <class Body>
 BAYESRULE_INLINE void for_each_four(std::size_t n, Body body) {

@@ -147,17 +147,6 @@ void add_at_fixed_shifts(const WindowShape& shape, WindowLeaf leaf, const Group<
       [&](std::size_t q) { add_to(*queries.sums[q], sum(totals[q]), shape.log_tolerance); });
 }
 
-// Folds total = add(total, slot) over a line, in independent chains that hide the latency.
-template <class Add>
-BAYESRULE_INLINE double sum_over(std::size_t width, Add add) {
-  Vec chains[kBlock] = {};
-  for_each_block(width, [&](auto vectors, std::size_t slot) __attribute__((always_inline)) {
-    unrolled<vectors.value>([&](std::size_t v) { chains[v] = add(chains[v], slot + v * kLanes); });
-  });
-  unrolled<kBlock - 1>([&](std::size_t v) { chains[0] += chains[v + 1]; });
-  return sum(chains[0]);
-}
-
 // Adds 2^height for each slot. An unused one may be NaN.
 void add_powers(const WindowShape& shape, const Line& line, std::size_t width,
                 PartialSum& partial) {

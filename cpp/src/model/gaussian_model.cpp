@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "bayesrule/model.hpp"
+#include "runtime/formulas.hpp"
 #include "runtime/require.hpp"
 
 namespace bayesrule {
@@ -52,17 +53,14 @@ std::vector<std::int64_t> count_to(std::size_t n) {
 
 // Writes the inverse of the lower Cholesky factor into zeros. False if there is no such factor.
 bool whiten(const double* covariance, std::size_t d, double* whitener) {
-  std::vector<double> factor(d * d);
+  std::vector<double> factor(covariance, covariance + d * d);
+  if (!internal::cholesky(factor.data(), d)) return false;
   for (std::size_t i = 0; i < d; ++i) {
-    double *row = &factor[i * d], *inverse = whitener + i * d;
     for (std::size_t j = 0; j <= i; ++j) {
-      const double entry = covariance[i * d + j];
       const double scale = std::sqrt(covariance[i * d + i]) * std::sqrt(covariance[j * d + j]);
-      if (!(std::abs(entry - covariance[j * d + i]) <= 1e-8 * scale)) return false;
-      const double rest = entry - std::inner_product(row, row + j, &factor[j * d], 0.0);
-      row[j] = j < i ? rest / factor[j * d + j] : std::sqrt(rest);
+      if (!(std::abs(covariance[i * d + j] - covariance[j * d + i]) <= 1e-8 * scale)) return false;
     }
-    if (!(row[i] > 0)) return false;
+    double *row = &factor[i * d], *inverse = whitener + i * d;
     inverse[i] = 1 / row[i];
     for (std::size_t k = 0; k < i; ++k) {
       for (std::size_t j = 0; j <= k; ++j) inverse[j] -= row[k] * inverse[i] * whitener[k * d + j];

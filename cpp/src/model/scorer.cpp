@@ -9,6 +9,7 @@
 
 #include "kernels/linear.hpp"
 #include "kernels/posterior.hpp"
+#include "rows/limits.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/require.hpp"
 
@@ -17,7 +18,6 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-constexpr double kTooLargeToSquare = 1e150;
 
 std::optional<double> optional_real(const Fields& fields, std::string_view name, Range range) {
   return fields.has(name) ? std::optional(fields.real(name, range)) : std::nullopt;

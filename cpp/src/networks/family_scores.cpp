@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "bayesrule/networks.hpp"
+#include "runtime/formulas.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/require.hpp"
 #include "runtime/scratch.hpp"
@@ -11,16 +12,6 @@ namespace bayesrule {
 namespace {
 
 using namespace internal;
-
-// Stirling's series from 16 on, and the recurrence below. std::lgamma writes to a global, so
-// threads may not share it.
-double log_gamma(double x) {
-  double product = 1;
-  for (; x < 16; x += 1) product *= x;
-  const double r = 1 / (x * x), half_log_two_pi = 0.91893853320467274178;
-  const double tail = 1.0 / 12 - r * (1.0 / 360 - r * (1.0 / 1260 - r * (1.0 / 1680 - r / 1188)));
-  return (x - 0.5) * std::log(x) - x + half_log_two_pi + tail / x - std::log(product);
-}
 
 // Sums f(n, a) over counts. Most counts of a large table are small integers, so those are tallied.
 class CellSum {
@@ -78,10 +69,9 @@ void score_families(const CodedRows& rows, Families families, std::span<const do
   require_size("pseudo-counts", pseudo_counts.size(), n);
   require_size("size of the output", out.size(), 2 * n);
   if (n == 0) return;
-  const double work = 4.0 * n * rows.n_rows() + 200.0 * n_cells;
-  const std::size_t step = items_per_task(n, work / static_cast<double>(n), execution);
-  parallel_for((n + step - 1) / step, work, execution, [&](std::size_t task) {
-    for (std::size_t f = task * step; f < std::min(n, (task + 1) * step); ++f) {
+  const double work = 4.0 * rows.n_rows() + 200.0 * n_cells / n;
+  for_each_run(n, work, execution, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t f = begin; f < end; ++f) {
       score_family(rows, families[f], pseudo_counts[f], &out[2 * f]);
     }
   });

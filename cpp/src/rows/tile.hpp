@@ -87,12 +87,10 @@ void for_each_tile(const Rows& rows, std::span<const Coding> codings, std::size_
                    double work_per_row, const Execution& execution, Visit visit) {
   const std::size_t n = rows.n_rows, n_tiles = (n + tile_rows - 1) / tile_rows;
   const double work_per_tile = work_per_row * static_cast<double>(n < tile_rows ? n : tile_rows);
-  const std::size_t step = items_per_task(n_tiles, work_per_tile, execution) * tile_rows;
-  parallel_for((n + step - 1) / step, work_per_row * static_cast<double>(n), execution,
-               [&](std::size_t task) {
-                 const std::size_t begin = task * step, end = n - begin < step ? n : begin + step;
-                 for_each_tile(rows, codings, begin, end, tile_rows, visit);
-               });
+  for_each_run(n_tiles, work_per_tile, execution, [&](std::size_t first, std::size_t last) {
+    for_each_tile(rows, codings, first * tile_rows, last == n_tiles ? n : last * tile_rows,
+                  tile_rows, visit);
+  });
 }
 
 }  // namespace bayesrule::internal

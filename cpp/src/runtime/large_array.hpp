@@ -1,4 +1,4 @@
-// Uninitialised memory for arrays the size of the training data.
+// Uninitialised memory for arrays the size of the training data, or of a large table.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,8 @@
 
 namespace bayesrule::internal {
 
-// Aligned to a cache line. Large ones ask for huge pages, which are far cheaper to touch first.
+// Aligned to a cache line. Large ones ask for huge pages, which are far cheaper to touch first
+// and to read at random.
 template <class T>
 class LargeArray {
  public:

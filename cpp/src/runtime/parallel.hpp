@@ -36,6 +36,16 @@ void check_cancelled();
 // How many items to give each task, for work whose result does not depend on the split.
 std::size_t items_per_task(std::size_t n_items, double work_per_item, const Execution& execution);
 
+// Calls body(begin, end) on runs of n items, on several threads.
+template <class Body>
+void for_each_run(std::size_t n, double work_per_item, const Execution& execution, Body body) {
+  const std::size_t step = items_per_task(n, work_per_item, execution);
+  parallel_for((n + step - 1) / step, work_per_item * static_cast<double>(n), execution,
+               [&](std::size_t task) {
+                 body(task * step, task * step + step < n ? task * step + step : n);
+               });
+}
+
 // A fixed split of rows for a reduction. It does not depend on the threads, so partial results
 // that merge in shard order always give the same bits.
 struct Shards {

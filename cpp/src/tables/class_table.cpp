@@ -3,31 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <new>
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
 
 #include "kernels/transfer.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace bayesrule::internal {
-namespace {
-
-constexpr std::align_val_t kLine{64};
-
-// Look-ups land all over a large table, which small pages would make slow.
-void ask_for_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  if (std::align(kHugePage, kHugePage, data, bytes)) {
-    madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
-
-}  // namespace
 
 ClassTable::ClassTable(std::size_t n_entries, std::size_t n_classes)
     : n_entries_(n_entries),
@@ -35,13 +15,8 @@ ClassTable::ClassTable(std::size_t n_entries, std::size_t n_classes)
       width_(n_classes <= 2   ? 2
              : n_classes <= 4 ? 4
                               : 8),
-      n_groups_((n_classes + width_ - 1) / width_) {
-  const std::size_t bytes = n_entries * pitch() * sizeof(double);
-  data_.reset(static_cast<double*>(::operator new(bytes, kLine)));
-  ask_for_huge_pages(data_.get(), bytes);
-}
-
-void ClassTable::Free::operator()(double* data) const { ::operator delete(data, kLine); }
+      n_groups_((n_classes + width_ - 1) / width_),
+      data_(n_entries * pitch()) {}
 
 void ClassTable::copy(std::size_t first, std::size_t count, const void* values,
                       std::size_t class_step) {
@@ -58,7 +33,7 @@ void ClassTable::copy(std::size_t first, std::size_t count, const void* values,
                     n * sizeof(double));
       }
       transfer.write({lines, width_, kStep, kStep}, n,
-                     data_.get() + (g * n_entries_ + first + done) * width_);
+                     data_.data() + (g * n_entries_ + first + done) * width_);
     }
   }
 }

@@ -1,10 +1,9 @@
 // A table with a value per class in each entry, laid out for look-ups.
 #pragma once
 
-#include <memory>
-
 #include "kernels/lookups.hpp"
 #include "kernels/panel.hpp"
+#include "runtime/large_array.hpp"
 
 namespace bayesrule::internal {
 
@@ -28,7 +27,7 @@ class ClassTable {
 
   std::size_t n_groups() const { return n_groups_; }
   std::size_t width() const { return width_; }
-  Entries group(std::size_t g) const { return {data_.get() + g * n_entries_ * width_, width_}; }
+  Entries group(std::size_t g) const { return {data_.data() + g * n_entries_ * width_, width_}; }
 
   // Results of all groups for a row take this many doubles.
   std::size_t pitch() const { return n_groups_ * width_; }
@@ -39,12 +38,8 @@ class ClassTable {
   void write(const double* all, Panel out) const;
 
  private:
-  struct Free {
-    void operator()(double* data) const;
-  };
-
   std::size_t n_entries_ = 0, n_classes_ = 0, width_ = 0, n_groups_ = 0;
-  std::unique_ptr<double[], Free> data_;
+  LargeArray<double> data_;
 };
 
 }  // namespace bayesrule::internal

@@ -195,13 +195,12 @@ void CodedRows::add_counts(Families families, std::span<double> tables,
                            const Execution& execution) const {
   const auto starts = families.starts(levels_);
   require_size("size of the tables", tables.size(), starts.back());
-  const double work = 4.0 * n_rows_ + 100;
-  const std::size_t n = families.size(), step = items_per_task(n, work, execution);
-  parallel_for((n + step - 1) / step, work * n, execution, [&](std::size_t task) {
-    for (std::size_t f = task * step; f < std::min(n, (task + 1) * step); ++f) {
-      add_counts(families[f], tables.subspan(starts[f], starts[f + 1] - starts[f]));
-    }
-  });
+  for_each_run(families.size(), 4.0 * n_rows_ + 100, execution,
+               [&](std::size_t begin, std::size_t end) {
+                 for (std::size_t f = begin; f < end; ++f) {
+                   add_counts(families[f], tables.subspan(starts[f], starts[f + 1] - starts[f]));
+                 }
+               });
 }
 
 void count_families(const Rows& rows, std::span<const Coding> codings, Families families,

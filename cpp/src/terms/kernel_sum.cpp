@@ -6,6 +6,7 @@
 
 #include "model/term.hpp"
 #include "neighbours/kernel_sums.hpp"
+#include "runtime/formulas.hpp"
 
 namespace bayesrule::internal {
 namespace {
@@ -35,15 +36,13 @@ struct Frame {
     Frame marginal = {{}, std::vector<double>(n * n)};
     for (std::size_t i = 0; i < n; ++i) {
       marginal.centre.push_back(centre[kept[i]]);
-      double* row = &marginal.factor[i * n];
       for (std::size_t j = 0; j <= i; ++j) {
-        const double *own = &factor[kept[j] * d()], *above = &marginal.factor[j * n];
-        const double rest =
-            std::inner_product(own, own + kept[j] + 1, &factor[kept[i] * d()], 0.0) -
-            std::inner_product(above, above + j, row, 0.0);
-        row[j] = j < i ? rest / above[j] : std::sqrt(rest);
+        const double* own = &factor[kept[j] * d()];
+        marginal.factor[i * n + j] =
+            std::inner_product(own, own + kept[j] + 1, &factor[kept[i] * d()], 0.0);
       }
     }
+    cholesky(marginal.factor.data(), n);
     return marginal;
   }
 
