@@ -9,9 +9,16 @@ namespace {
 using internal::Output;
 using internal::Scorer;
 
-std::unique_ptr<Scorer> make_scorer(const std::map<std::string, py::array>& fields, int threads) {
+using NamedArrays = std::map<std::string, py::array>;
+
+Arrays view_arrays(const NamedArrays& fields) {
   Arrays arrays;
   for (const auto& [name, array] : fields) arrays[name] = view_array(array, name);
+  return arrays;
+}
+
+std::unique_ptr<Scorer> make_scorer(const NamedArrays& fields, int threads) {
+  const Arrays arrays = view_arrays(fields);
   return released(threads, [&](const Execution& how) {
     return std::make_unique<Scorer>(internal::Fields(arrays), how);
   });
@@ -36,8 +43,12 @@ void bind_scorer(py::module_& module) {
   py::class_<Scorer>(module, "Scorer")
       .def(py::init(&make_scorer), py::arg("arrays"), py::arg("threads") = 0)
       .def("run", run)
+      .def("deciding",
+           [](const Scorer& scorer, const NamedArrays& fields) {
+             return Scorer(scorer.likelihood, internal::Fields(view_arrays(fields)));
+           })
       .def("search", [](const Scorer& scorer) {
-        return NeighbourIndex(internal::search_of(*scorer.terms.at(0)));
+        return NeighbourIndex(internal::search_of(*scorer.likelihood->terms.at(0)));
       });
 }
 

@@ -14,13 +14,16 @@ namespace {
 
 template <class T>
 std::vector<T> copy_of(const Array& array) {
-  const auto& shape = array.shape;
-  std::vector<T> values(std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies()));
+  std::vector<T> values(size_of(array));
   if (!values.empty()) std::memcpy(values.data(), array.data, values.size() * sizeof(T));
   return values;
 }
 
 }  // namespace
+
+std::size_t size_of(const Array& array) {
+  return std::reduce(array.shape.begin(), array.shape.end(), std::size_t{1}, std::multiplies());
+}
 
 Fields::Fields(const Arrays& arrays, std::string prefix)
     : arrays_(arrays), prefix_(std::move(prefix)) {}
@@ -63,11 +66,18 @@ double Fields::real(std::string_view name, Range range) const { return reals(nam
 
 std::vector<std::int32_t> Fields::indices(std::string_view name, Shape shape,
                                           std::size_t limit) const {
-  const auto values = copy_of<std::uint64_t>(array(name, Type::i64, shape));
+  const Array& stored = array(name, Type::i64, shape);
+  std::vector<std::int32_t> values(size_of(stored));
   limit = std::min<std::size_t>(limit, INT32_MAX);
-  require(std::ranges::all_of(values, [&](std::uint64_t i) { return i < limit; }), name,
-          "holds an index out of range");
-  return {values.begin(), values.end()};
+  std::uint64_t signs = 0;  // Negative for an index below 0, or beyond the limit.
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::uint64_t index;
+    std::memcpy(&index, static_cast<const char*>(stored.data) + i * sizeof index, sizeof index);
+    signs |= index | (limit - 1 - index);
+    values[i] = static_cast<std::int32_t>(index);
+  }
+  require(signs >> 63 == 0, name, "holds an index out of range");
+  return values;
 }
 
 std::string Fields::text(std::string_view name) const {

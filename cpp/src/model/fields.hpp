@@ -12,6 +12,9 @@
 
 namespace bayesrule::internal {
 
+// The number of its elements.
+std::size_t size_of(const Array& array);
+
 // The values that a field of reals may hold. None of them includes NaN.
 enum class Range {
   finite,

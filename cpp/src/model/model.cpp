@@ -13,7 +13,8 @@ namespace bayesrule {
 using internal::Output;
 
 struct Model::State : internal::Scorer {
-  explicit State(const Arrays& arrays) : Scorer(internal::Fields(arrays)) {
+  explicit State(const Arrays& arrays)
+      : Scorer(internal::Fields(arrays)), schema(likelihood->schema) {
     for (const auto& categories : schema.categories) {
       auto& own = codes.emplace_back();
       for (std::size_t code = 0; code < categories.size(); ++code) {
@@ -22,6 +23,7 @@ struct Model::State : internal::Scorer {
     }
   }
 
+  const internal::Schema& schema;
   std::vector<std::unordered_map<std::string_view, std::size_t>> codes;  // For each column.
 };
 
@@ -44,11 +46,11 @@ Model Model::load(const std::filesystem::path& path) {
   }
 }
 
-std::size_t Model::n_features() const { return state_->schema.codings.size(); }
-std::size_t Model::n_classes() const { return state_->classes.size(); }
+std::size_t Model::n_features() const { return state_->schema.n_columns; }
+std::size_t Model::n_classes() const { return classes().size(); }
 std::size_t Model::n_priced_actions() const { return state_->width(Output::risk); }
 
-std::span<const std::string> Model::classes() const { return state_->classes; }
+std::span<const std::string> Model::classes() const { return state_->likelihood->classes; }
 std::span<const std::string> Model::actions() const { return state_->policy.actions; }
 std::span<const std::string> Model::feature_names() const { return state_->schema.names; }
 
@@ -61,7 +63,7 @@ std::size_t Model::column(std::string_view name) const {
 
 bool Model::is_categorical(std::size_t column) const {
   internal::require(column < n_features(), "the column is out of range");
-  return state_->schema.codings[column].kind == Coding::category;
+  return state_->schema.kind(column) == Coding::category;
 }
 
 std::span<const std::string> Model::categories(std::size_t column) const {

@@ -9,6 +9,7 @@ Schema::Schema(const Fields& fields)
   const auto kinds = fields.indices("kinds", {Fields::kAny}, Coding::binned + 1);
   const auto levels = fields.indices("levels", {kinds.size()});
   const auto all_categories = fields.texts("categories");
+  n_columns = kinds.size();
   fields.require(!kinds.empty(), "kinds", "is empty");
   fields.require(names.empty() || names.size() == kinds.size(), "names", "has the wrong length");
 
@@ -21,9 +22,10 @@ Schema::Schema(const Fields& fields)
   };
   std::span<const std::string> other_categories = all_categories;
   std::span<const double> other_cuts = cuts_;
-  codings.reserve(kinds.size());
-  categories.reserve(kinds.size());
-  for (std::size_t j = 0; j < kinds.size(); ++j) {
+  const auto is_zero = [](std::int32_t value) { return value == 0; };
+  const bool all_numbers =
+      std::ranges::all_of(kinds, is_zero) && std::ranges::all_of(levels, is_zero);
+  for (std::size_t j = 0; j < n_columns && !all_numbers; ++j) {
     const auto kind = static_cast<Coding::Kind>(kinds[j]);
     const auto n = static_cast<std::size_t>(levels[j]);
     const auto own = take(other_categories, kind == Coding::category ? n : 0);

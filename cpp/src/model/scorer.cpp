@@ -19,10 +19,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
-std::optional<double> optional_real(const Fields& fields, std::string_view name, Range range) {
-  return fields.has(name) ? std::optional(fields.real(name, range)) : std::nullopt;
-}
-
 // The earliest row that failed, whichever thread met it.
 class FirstFailure {
  public:
@@ -42,54 +38,23 @@ class FirstFailure {
 
 }  // namespace
 
-Policy::Policy(const Fields& fields, std::size_t n_classes)
-    : actions(fields.texts("actions")),
-      reject_cost(optional_real(fields, "reject_cost", Range::finite)),
-      min_log_density(optional_real(fields, "min_log_density", Range::extended)),
-      ratio_threshold(optional_real(fields, "ratio_threshold", Range::finite)) {
-  const std::size_t special = reject_cost ? 2 : 1;
-  fields.require(actions.size() >= n_classes + special, "actions", "is too short");
-  fields.require(!ratio_threshold || n_classes == 2, "ratio_threshold", "needs two classes");
-  const std::size_t n_costed = actions.size() - special;
-  if (n_costed == n_classes && !fields.has("loss")) return;
-  const auto loss = fields.reals("loss", {n_classes, n_costed});
-  for (std::size_t a = 0; a < n_costed; ++a) {
-    for (std::size_t k = 0; k < n_classes; ++k) costs.push_back(loss[k * n_costed + a]);
-  }
-}
-
 Scorer::Scorer(const Fields& fields, const Execution& execution)
-    : schema(fields.under("schema")),
-      classes(fields.texts("classes")),
-      log_priors(fields.reals("log_priors", {classes.size()}, Range::logarithm)),
-      temperature(fields.real("temperature", Range::positive)),
-      policy(fields.under("policy"), classes.size()),
-      each_class_(classes.size()),
-      any_coded_(std::ranges::any_of(schema.codings,
-                                     [](const Coding& c) { return c.kind != Coding::number; })) {
-  fields.require(!classes.empty(), "classes", "is empty");
-  std::iota(each_class_.begin(), each_class_.end(), 0);
+    : Scorer(std::make_shared<Likelihood>(fields, execution), fields) {}
 
-  const std::size_t d = schema.codings.size();
-  std::size_t least_rows = 0;
-  work_per_row_ = static_cast<double>(8 * d + 30 * classes.size() + policy.costs.size());
-  const std::size_t n_terms = fields.indices("n_terms", {})[0];
-  fields.require(!fields.has("terms/" + std::to_string(n_terms) + "/kind"), "n_terms",
-                 "leaves out a term");
-  for (std::size_t t = 0; t < n_terms; ++t) {
-    const Fields own = fields.under("terms/" + std::to_string(t));
-    const Term& term = *terms.emplace_back(read_term({own, schema, classes.size(), execution}));
-    used_columns_.insert(used_columns_.end(), term.columns.begin(), term.columns.end());
-    work_per_row_ += term.work_per_row();
-    least_rows = std::max(least_rows, term.least_tile_rows());
-  }
-  tile_rows_ = tile_rows_for(d + classes.size(), least_rows);
+Scorer::Scorer(std::shared_ptr<const Likelihood> shared, const Fields& fields)
+    : likelihood(std::move(shared)),
+      log_priors(fields.reals("log_priors", {likelihood->classes.size()}, Range::logarithm)),
+      temperature(fields.real("temperature", Range::positive)),
+      policy(fields.under("policy"), log_priors.size()),
+      each_class_(log_priors.size()) {
+  std::iota(each_class_.begin(), each_class_.end(), 0);
 }
 
 std::size_t Scorer::width(Output output) const {
   if (output == Output::predict) return 0;
   if (output == Output::evidence || output == Output::decide) return 1;
-  return output == Output::risk ? policy.actions.size() - 1 : classes.size();
+  if (output == Output::risk) return policy.actions.size() - 1;
+  return log_priors.size() + (output >= Output::assess ? 2 : 0);
 }
 
 // One tile's way through the pass.
@@ -101,12 +66,13 @@ class Scorer::Pass {
         tile_(tile),
         output_(output),
         failure_(failure),
-        scores_(panel(model.classes.size())),
+        scores_(panel(model.log_priors.size())),
         top_(line()) {}
 
   void run(const Execution& execution, double* values, std::int64_t* choices) {
-    const bool novelty = output_ == Output::decide && policy_.min_log_density;
-    add_terms({output_ > Output::joint && !novelty, execution, output_ == Output::decide});
+    const bool decides = output_ >= Output::decide, novelty = decides && policy_.min_log_density;
+    model_.likelihood->score(tile_, {output_ > Output::joint && !novelty, execution, decides},
+                             scores_);
     if (output_ == Output::evidence) {
       check_rows();
       std::copy_n(evidence(), tile_.n_rows(), values);
@@ -116,8 +82,10 @@ class Scorer::Pass {
     const double* tested = output_ >= Output::predict ? ratio_test() : nullptr;
     weigh();
     if (output_ == Output::decide) return decide(density, tested, values, choices);
+    if (decides) return assess(density, tested, values, choices);
     check_rows();
-    if (output_ == Output::predict) return predict(tested, choices);
+    if (output_ == Output::predict)
+      return void(std::copy_n(predict(tested), tile_.n_rows(), choices));
     if (output_ == Output::log_proba) posterior_.log_softmax(scores_, top_);
     if (output_ == Output::proba) posterior_.softmax(scores_, top_);
     const Panel result = output_ == Output::risk ? risks() : scores_;
@@ -127,31 +95,6 @@ class Scorer::Pass {
  private:
   Panel panel(std::size_t count) { return new_panel(scratch_, count, tile_.n_rows()); }
   double* line() { return panel(1).data; }
-
-  void add_terms(const Request& request) {
-    bool started = false;
-    const auto start = [&] {
-      if (!std::exchange(started, true))
-        std::fill_n(scores_.data, scores_.count * scores_.pitch, 0);
-    };
-    for (const auto& term : model_.terms) {
-      const bool covers_all = term->classes.size() == scores_.count;
-      if (covers_all && !std::exchange(started, true)) {
-        term->score(tile_, request, scores_);
-        continue;
-      }
-      start();
-      Scratch scratch;
-      const Panel part = new_panel(scratch, term->classes.size(), tile_.n_rows());
-      term->score(tile_, {request.relative && covers_all, request.execution, request.lenient},
-                  part);
-      for (std::size_t k = 0; k < part.count; ++k) {
-        double* total = scores_[term->classes[k]];
-        for (std::size_t row = 0; row < part.width; ++row) total[row] += part[k][row];
-      }
-    }
-    start();
-  }
 
   const double* evidence() {
     double* out = line();
@@ -193,9 +136,11 @@ class Scorer::Pass {
     failure_.report(tile_.first_row() + failed, tile_.first_beyond(failed, kTooLargeToSquare));
   }
 
+  // The first call turns the scores into posteriors.
   Panel risks() {
+    if (risks_.data) return risks_;
     posterior_.softmax(scores_, top_);
-    const Panel risks = panel(model_.width(Output::risk));
+    const Panel risks = risks_ = panel(model_.width(Output::risk));
     Panel costed = risks;
     if (policy_.reject_cost) std::fill_n(risks[--costed.count], risks.width, *policy_.reject_cost);
     if (policy_.costs.empty()) {
@@ -209,16 +154,17 @@ class Scorer::Pass {
     return risks;
   }
 
-  void predict(const double* tested, std::int64_t* classes) {
+  const double* predict(const double* tested) {
+    if (tested) return tested;
     double* chosen = line();
-    if (!tested && policy_.costs.empty()) {
+    if (policy_.costs.empty()) {
       posterior_.first_top(scores_, top_, chosen);
-    } else if (!tested) {
+    } else {
       Panel of_classes = risks();
       of_classes.count = scores_.count;
       posterior_.least(of_classes, chosen, line());
     }
-    std::copy_n(tested ? tested : chosen, tile_.n_rows(), classes);
+    return chosen;
   }
 
   void decide(const double* density, const double* tested, double* risk, std::int64_t* actions) {
@@ -232,15 +178,35 @@ class Scorer::Pass {
     for (std::size_t row = 0; row < tile_.n_rows(); ++row) {
       actions[row] = static_cast<std::int64_t>(tested ? tested[row] : chosen[row]);
       risk[row] = tested ? all[actions[row]][row] : least[row];
-      const auto is_known = [&](std::int32_t column) { return tile_.is_known(row, column); };
+
       if (!std::isfinite(top_[row]) || (density && density[row] < *policy_.min_log_density) ||
-          std::ranges::none_of(model_.used_columns_, is_known)) {
+          !model_.likelihood->knows_a_cell(tile_, row)) {
         give_up(row);
       }
     }
     for (const std::size_t row : tile_.irregular()) {
       if (tile_.first_beyond(row, kInfinity)) give_up(row);
     }
+  }
+
+  void assess(const double* density, const double* tested, double* values, std::int64_t* actions) {
+    const Panel all = panel(model_.width(output_));
+    const Panel posteriors = {all.data, scores_.count, all.width, all.pitch};
+    std::copy_n(scores_.data, scores_.count * scores_.pitch, all.data);
+    (output_ == Output::assess ? posterior_.softmax : posterior_.log_softmax)(posteriors, top_);
+    std::copy_n(predict(tested), tile_.n_rows(), all[all.count - 1]);
+    decide(density, tested, all[scores_.count], actions);
+
+    const auto erase = [&](std::size_t row) {
+      for (std::size_t k = 0; k < all.count; ++k) all[k][row] = kNaN;
+    };
+    for (std::size_t row = 0; row < tile_.n_rows(); ++row) {
+      if (!std::isfinite(top_[row])) erase(row);
+    }
+    for (const std::size_t row : tile_.irregular()) {
+      if (tile_.first_beyond(row, kInfinity)) erase(row);
+    }
+    kernels<TransferKernels>().write(all, tile_.n_rows(), values);
   }
 
   const PosteriorKernels& posterior_ = kernels<PosteriorKernels>();
@@ -252,23 +218,26 @@ class Scorer::Pass {
   Scratch scratch_;
   const Panel scores_;
   double* const top_;
+  Panel risks_ = {};
 };
 
 void Scorer::run(const Rows& rows, Output output, std::span<double> values,
                  std::span<std::int64_t> choices, const Execution& execution) const {
   const bool chooses = output >= Output::predict;
-  require_size("columns", rows.n_columns, schema.codings.size());
+  require_size("columns", rows.n_columns, likelihood->schema.n_columns);
   require_size("size of the output", values.size(), rows.n_rows * width(output));
   require_size("size of the output", choices.size(), chooses ? rows.n_rows : 0);
 
   FirstFailure failure;
-  const auto codings = std::span(schema.codings).first(any_coded_ ? rows.n_columns : 0);
+
   // Sparse rows are cheap, and their tiles hold no line for each column.
-  const std::size_t tile_rows = rows.sparse ? tile_rows_for(classes.size(), 64) : tile_rows_;
+  const std::size_t tile_rows =
+      rows.sparse ? tile_rows_for(log_priors.size(), 64) : likelihood->tile_rows;
   const double stored_share = rows.sparse ? (rows.sparse->n_stored + 8.0 * rows.n_rows + 1) /
                                                 (1.0 * rows.n_rows * rows.n_columns + 1)
                                           : 1;
-  for_each_tile(rows, codings, tile_rows, work_per_row_ * stored_share, execution,
+  const double work = likelihood->work_per_row * stored_share + policy.costs.size();
+  for_each_tile(rows, likelihood->schema.codings, tile_rows, work, execution,
                 [&](const Tile& tile) {
                   const std::size_t first = tile.first_row();
                   Pass(*this, tile, output, failure)

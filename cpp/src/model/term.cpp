@@ -11,13 +11,13 @@ namespace bayesrule::internal {
 BAYESRULE_FOR_EACH_TERM(BAYESRULE_DECLARE)
 
 Term::Term(const TermSource& source, Reads reads)
-    : columns(source.fields.indices("columns", {Fields::kAny}, source.schema.codings.size())),
+    : columns(source.fields.indices("columns", {Fields::kAny}, source.schema.n_columns)),
       classes(source.fields.indices("classes", {Fields::kAny}, source.n_classes)) {
   const auto ascends = [](const std::vector<std::int32_t>& values) {
     return std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
   };
   const auto is_readable = [&](std::int32_t j) {
-    return (source.schema.codings[j].kind == Coding::number) == (reads == Reads::numbers);
+    return (source.schema.kind(j) == Coding::number) == (reads == Reads::numbers);
   };
   auto sorted_columns = ascends(columns) ? std::vector<std::int32_t>() : columns;
   std::ranges::sort(sorted_columns);

@@ -19,8 +19,7 @@ class LinearTerm final : public Term {
       : Term(source, Reads::numbers),
         weights_(read_table(source.fields, "weights")),
         offsets_(weights_.pitch()),
-        is_whole_(columns.size() == source.schema.codings.size() &&
-                  std::ranges::is_sorted(columns)) {
+        is_whole_(columns.size() == source.schema.n_columns && std::ranges::is_sorted(columns)) {
     const Fields& fields = source.fields;
     if (fields.has("threshold")) threshold_ = fields.real("threshold");
     if (!fields.has("constants")) return;

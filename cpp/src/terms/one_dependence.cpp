@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
+
 #include <utility>
 
 #include "model/term.hpp"
@@ -15,8 +15,7 @@ namespace {
 // The most that multiplying by one of these numbers, other than zero, can move a binary exponent.
 // Throws unless they are all finite and not negative.
 int widest_exponent(const Fields& fields, std::string_view name, const Array& array) {
-  const std::size_t n =
-      std::reduce(array.shape.begin(), array.shape.end(), std::size_t{1}, std::multiplies());
+  const std::size_t n = size_of(array);
   // Such doubles are in the order of their bits. Less 1, zero wraps round to the top.
   std::uint64_t least = UINT64_MAX, most = 0;
   for (std::size_t i = 0; i < n; ++i) {

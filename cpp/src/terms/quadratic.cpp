@@ -46,7 +46,7 @@ class QuadraticTerm final : public Term {
         means_(source.fields.reals("means", {owners_.size(), columns.size()})),
         whiteners_(read_whiteners(source.fields)),
         components_({columns, means_, whiteners_, is_diagonal(source.fields)}, owners_.size(),
-                    source.schema.codings.size()) {
+                    source.schema.n_columns) {
     const Fields& fields = source.fields;
     const std::size_t n = owners_.size(), d = columns.size();
     if (fields.has("column_dof")) {

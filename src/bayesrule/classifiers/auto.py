@@ -137,7 +137,7 @@ class AutoBayes(Classifier[Choice]):
                 del leaderboard[0]
                 if not leaderboard:
                     raise
-        model = replace(best._model, temperature=leaderboard[0].temperature)
+        model = best._model.deciding(temperature=leaderboard[0].temperature)
         choice = Choice(tuple(leaderboard), best._state.statistics)
         self._fitted = replace(best._state, statistics=choice, model=model)
         return self

@@ -10,17 +10,17 @@ from sklearn.base import ClassifierMixin
 from bayesrule.columns.targets import (
     Targets,
     known_labels,
+    label_positions,
     read_targets,
     read_weights,
     require_class,
 )
 from bayesrule.decision.calibration import fit_temperature
-from bayesrule.decision.policy import Decisions, Policy
+from bayesrule.decision.policy import Assessment, Decisions, Policy
 from bayesrule.decision.priors import check_priors, likeliest_priors, log_shares, read_priors
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.estimator import Estimator
 from bayesrule.kernels.backend import threads_for
-from bayesrule.kernels.rows import RowError, Rows
 from bayesrule.kernels.scorer import Stage
 from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.model.fitted import Fitted, Statistics
@@ -82,9 +82,19 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         rule's ``min_log_density``.
         """
         model = self._model
-        model.policy.require_distinct_labels()
-        risk, action = model.run(self._rows(model, X), Stage.DECIDE, threads_for(self.n_jobs))
-        return Decisions(action, risk[:, 0], np.array(model.policy.actions, object))
+        return model.decide(self._rows(model, X), threads_for(self.n_jobs))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows for which ``predict`` is right."""
+        model = self._model
+        chosen = model.run(self._rows(model, X), Stage.PREDICT, self._threads)[1]
+        is_right = chosen == label_positions(y, model.classes, len(chosen))
+        weights = read_weights(sample_weight, len(chosen))
+        total = len(chosen) if weights is None else weights.sum()
+        if total == 0:
+            raise ValueError("there is no row of positive weight to score")
+        right = np.count_nonzero(is_right) if weights is None else (weights * is_right).sum()
+        return float(right / total)
 
     def explain(self, X: Any) -> Floats:
         """Each column's part of ``log_likelihood``, of shape (n_rows, n_features, n_classes).
@@ -119,15 +129,11 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
     def estimate_priors(self, X: Any) -> Floats:
         """The likeliest class shares of an unlabelled batch, of shape (n_classes,)."""
         model = self._model
-        scores = model.run(self._rows(model, X), Stage.LOG_LIKELIHOOD, self._threads)[0]
-        if len(scores) == 0:
+        even = model.deciding(log_priors=np.zeros(len(model.classes)))
+        likelihoods = even.run(self._rows(model, X), Stage.PROBA, self._threads)[0]
+        if len(likelihoods) == 0:
             raise ValueError("X has no rows to estimate priors from")
-        top = scores.max(axis=1, keepdims=True)
-        if not np.isfinite(top).all():
-            raise RowError(int(np.isfinite(top).argmin()))
-        scores -= top
-        scores /= model.temperature
-        return likeliest_priors(np.exp(scores, out=scores))
+        return likeliest_priors(likelihoods)
 
     @property
     def classes_(self) -> Array:
@@ -174,10 +180,8 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         return read_targets(y, weights, n_rows, known, self._threads)
 
     def _make_model(self, fitted: Fitted[Statistics], terms: tuple[Term, ...]) -> Model:
-        log_priors, policy = (
-            self._log_priors(self.priors, fitted),
-            policy_of(self.rule, fitted.classes),
-        )
+        log_priors = self._log_priors(self.priors, fitted)
+        policy = policy_of(self.rule, fitted.classes)
         return Model(fitted.schema, fitted.classes, terms, log_priors, 1.0, policy, self._threads)
 
     def _changed(self, state: Fitted[Statistics], parameters: dict[str, Any], **parts: Any) -> Self:
@@ -187,29 +191,12 @@ class Classifier(ClassifierMixin, Estimator[Statistics]):  # type: ignore[misc]
         if state.model is None:
             other._fitted = other._finalise(state)
         else:
-            other._fitted = replace(
-                state, model=replace(state.model, threads=self._threads, **parts)
-            )
+            other._fitted = replace(state, model=state.model.deciding(**parts))
         return other
 
-    def _assess(self, X: Any) -> tuple[Indices, Floats]:
-        """The predicted class and log posterior; -1 and NaN for rows that cannot be scored."""
-        model, threads = self._model, self._threads
-        rows = self._rows(model, X)
-
-        def run(rows: Rows) -> tuple[Indices, Floats]:
-            return model.run(rows, Stage.PREDICT, threads)[1], model.run(
-                rows, Stage.LOG_PROBA, threads
-            )[0]
-
-        try:
-            return run(rows)
-        except RowError:
-            known = ~np.isnan(model.run(rows, Stage.DECIDE, threads)[0][:, 0])
-        predicted = np.full(len(known), -1)
-        log_proba = np.full((len(known), len(model.classes)), np.nan)
-        predicted[known], log_proba[known] = run(rows.take(known))
-        return predicted, log_proba
+    def _assess(self, X: Any) -> Assessment:
+        model = self._model
+        return model.assess(self._rows(model, X), self._threads, in_logs=True)
 
 
 def policy_of(rule: Any, classes: Array) -> Policy:

@@ -14,12 +14,11 @@ from bayesrule.classifiers.incremental import IncrementalClassifier
 from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import Table, read_table
 from bayesrule.columns.targets import Targets, read_training_weights
-from bayesrule.decision.policy import Decisions
+from bayesrule.decision.policy import Assessment, Decisions
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.base import Density
 from bayesrule.densities.gaussian import Gaussian
 from bayesrule.kernels.rows import Rows
-from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.fitted import Batch, Fitted
 from bayesrule.model.model import Model
 from bayesrule.model.term import Term
@@ -157,7 +156,7 @@ class BayesClassifier(IncrementalClassifier[Any]):
         X = self._given(X, lenient=False)
         return X if isinstance(X, Rows) else self.density._rows(model, X)
 
-    def _assess(self, X: Any) -> tuple[Indices, Floats]:
+    def _assess(self, X: Any) -> Assessment:
         return super()._assess(self._given(X, lenient=True))
 
     def __sklearn_tags__(self) -> Any:

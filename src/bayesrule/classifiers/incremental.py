@@ -60,7 +60,7 @@ class IncrementalClassifier(Classifier[M]):
         if earlier is None or earlier.model is None or earlier.model.temperature == 1:
             return fitted
         assert fitted.model is not None
-        return replace(fitted, model=replace(fitted.model, temperature=earlier.model.temperature))
+        return replace(fitted, model=fitted.model.deciding(temperature=earlier.model.temperature))
 
 
 def combined(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from bayesrule.classifiers.base import Classifier
 from bayesrule.columns.column import Column, Dictionary
 from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import Table
 from bayesrule.columns.targets import Targets
 from bayesrule.decision.calibration import fit_temperature
-from bayesrule.decision.evaluation import evaluate
+from bayesrule.decision.evaluation import evaluation_of
 from bayesrule.decision.policy import Policy
+from bayesrule.kernels.rows import Rows
 from bayesrule.kernels.types import Floats, Indices
-from bayesrule.model.fitted import Fitted
 from bayesrule.model.model import Model
 from bayesrule.model.terms.given import Given
 
@@ -121,15 +120,11 @@ def cross_validate(
         log_priors = np.log(priors)
     temperature = _temperature(scores, log_priors, labels, weights)
     term = Given(np.arange(len(classes)), np.arange(len(classes)))
-    model = Model(
-        Schema.of_numbers(len(classes)), classes, (term,), log_priors, temperature, policy
-    )
-    judge = Classifier[None]()
-    judge.n_jobs, judge._fitted = (
-        candidate.n_jobs,
-        Fitted(model.schema, classes, priors, None, model),
-    )
-    found = evaluate(judge, np.where(scores == -np.inf, np.nan, scores), classes[labels], weights)
+    schema = Schema.of_numbers(len(classes))
+    model = Model(schema, classes, (term,), log_priors, temperature, policy)
+    rows = Rows(np.where(scores == -np.inf, np.nan, scores))
+    assessment = model.assess(rows, candidate._threads, in_logs=True)
+    found = evaluation_of(assessment, classes, policy, classes[labels], weights)
     speed = len(tested) / seconds
     return Entry(name, found.cost, found.error, found.log_loss, speed, temperature, candidate)
 

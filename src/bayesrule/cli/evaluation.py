@@ -6,37 +6,39 @@ from typing import Any
 
 import numpy as np
 
-import bayesrule as br
 from bayesrule.cli import cells, reports
 from bayesrule.cli.console import counted, listed, note
 from bayesrule.cli.formats.writers import require_writable
-from bayesrule.cli.matching import Coder, MatchedFile, load_classifier
+from bayesrule.cli.matching import Coder, MatchedFile
 from bayesrule.cli.options import Dialect
 from bayesrule.columns.column import Column, Dictionary, as_text
 from bayesrule.columns.table import Table
+from bayesrule.decision.evaluation import evaluation_of
 from bayesrule.kernels.types import Array
+from bayesrule.loading import load, load_classifier_model
 from bayesrule.model.atomic import replacing
 
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def evaluate(
-    model: Path, data: Path, dialect: Dialect, target: str | None, picture: Path | None
+    saved: Path, data: Path, dialect: Dialect, target: str | None, picture: Path | None
 ) -> None:
     if picture is not None:
-        require_writable(picture, [model, data])
+        require_writable(picture, [saved, data])
         if picture.suffix.lower() not in _PICTURES:
             raise ValueError(f"--plot needs a name that ends in {', '.join(_PICTURES)}")
         if find_spec("matplotlib") is None:
             raise ValueError("--plot needs bayesrule's 'plot' extra: pip install matplotlib")
-    clf = load_classifier(model)
-    target = target or clf._state.target
-    file = MatchedFile(clf, data, dialect, [target] if target else [])
-    X, y = _read(file, target or _only_other_column(file), clf.classes_)
+    model, fitted_target = load_classifier_model(saved)
+    target = target or fitted_target
+    file = MatchedFile(model.schema, data, dialect, [target] if target else [])
+    X, y = _read(file, target or _only_other_column(file), model.classes)
     file.report()
-    reports.show_evaluation(br.evaluate(clf, X, y))
+    assessment = model.assess(model.schema.rows(X), 0, in_logs=True)
+    reports.show_evaluation(evaluation_of(assessment, model.classes, model.policy, y))
     if picture is not None:
-        _draw(clf, X, y, picture)
+        _draw(load(saved), X, y, picture)
 
 
 def _only_other_column(file: MatchedFile) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import bayesrule
 from bayesrule.cli import cells
 from bayesrule.cli.console import counted, listed, note
 from bayesrule.cli.formats import open_source
@@ -17,6 +16,7 @@ from bayesrule.cli.options import Dialect
 from bayesrule.columns.categories import is_text, positions
 from bayesrule.columns.column import Column, Dictionary, as_text
 from bayesrule.columns.frames import library_of
+from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import Table
 from bayesrule.kernels.types import Array
 
@@ -30,18 +30,13 @@ class Unseen(NamedTuple):
     examples: tuple[str, ...] = ()
 
 
-def load_classifier(path: Path) -> Any:
-    clf = bayesrule.load(path)
-    if not hasattr(clf, "decide"):
-        raise ValueError(f"{path} holds a {type(clf).__name__}, which is not a classifier")
-    return clf
-
-
 class MatchedFile:
     """A model without column names takes the file's columns in order, but for ``others``."""
 
-    def __init__(self, clf: Any, path: Path, dialect: Dialect, others: Collection[str]) -> None:
-        self._schema = schema = clf._model.schema
+    def __init__(
+        self, schema: Schema, path: Path, dialect: Dialect, others: Collection[str]
+    ) -> None:
+        self._schema = schema
         wanted = {name.strip() for name in schema.names or ()}
         self.source = source = open_source(
             path, dialect, lambda row: wanted <= {*row} if wanted else all(row)

@@ -10,11 +10,11 @@ import pyarrow as pa
 from bayesrule.cli.console import counted, listed, note
 from bayesrule.cli.formats.source import Chunk
 from bayesrule.cli.formats.writers import RowWriter, require_writable
-from bayesrule.cli.matching import MatchedFile, Unseen, load_classifier
+from bayesrule.cli.matching import MatchedFile, Unseen
 from bayesrule.cli.options import Dialect
 from bayesrule.cli.ordered import ordered_map, threads_for_each
 from bayesrule.columns.column import as_text
-from bayesrule.kernels.scorer import Stage
+from bayesrule.loading import load_classifier_model
 
 _MOST_OUTPUT_CELLS = 2**20  # of one chunk
 
@@ -27,29 +27,33 @@ class _Scored(NamedTuple):
 
 
 def predict(
-    model: Path, data: Path, dialect: Dialect, keep: list[str], proba: bool, output: Path | None
+    saved: Path, data: Path, dialect: Dialect, keep: list[str], proba: bool, output: Path | None
 ) -> None:
     if output is not None:
-        require_writable(output, [model, data])
-    writer, clf = RowWriter(output), load_classifier(model)
-    keep, file = [*dict.fromkeys(keep)], MatchedFile(clf, data, dialect, keep)
-    file.source.verbatim, clf.n_jobs = keep, threads_for_each()
-    actions = pa.array(map(as_text, clf.actions_), pa.string())
+        require_writable(output, [saved, data])
+    writer, (model, _) = RowWriter(output), load_classifier_model(saved)
+    model.policy.require_distinct_labels()
+    keep, file = [*dict.fromkeys(keep)], MatchedFile(model.schema, data, dialect, keep)
+    file.source.verbatim, threads = keep, threads_for_each()
+    actions = pa.array(map(as_text, model.policy.actions), pa.string())
     answers = ["prediction", "risk"]
-    answers += [f"p_{as_text(label)}" for label in clf.classes_.tolist()] if proba else []
+    answers += [f"p_{as_text(label)}" for label in model.classes.tolist()] if proba else []
     if taken := [name for name in keep if name in answers]:
         raise ValueError(f"--keep {listed(taken)}: the output has such a column of its own")
 
     def score(chunk: Chunk) -> _Scored:
         X, unseen = file.read(chunk)
-        decisions = clf.decide(X)
+        if proba:
+            decisions, posteriors, _ = model.assess(model.schema.rows(X), threads, in_logs=False)
+        else:
+            decisions = model.decide(model.schema.rows(X), threads)
         unknown = decisions.action == len(actions) - 1
         gaps = unknown if unknown.any() else None
         columns = [chunk.batch.column(name) for name in keep]
         columns.append(pa.DictionaryArray.from_arrays(decisions.action.astype(np.int32), actions))
         columns.append(pa.array(decisions.risk, mask=gaps))
         if proba:
-            columns += [pa.array(each, mask=gaps) for each in _posteriors(clf, X, gaps).T]
+            columns += [pa.array(each, mask=gaps) for each in posteriors.T]
         rows = chunk.first + np.flatnonzero(unknown)
         encoded = writer.encode(pa.record_batch(columns, keep + answers))
         return _Scored(encoded, rows[:3].tolist(), len(rows), unseen)
@@ -73,15 +77,6 @@ def predict(
             f"(row {', '.join(map(str, unknown_rows))}{', ...' * (n_unknown > 3)}): such a row has "
             "an infinite cell, no known cell, or too low a density"
         )
-
-
-def _posteriors(clf: Any, X: Any, unknown: Any) -> Any:
-    if unknown is None:
-        return clf.predict_proba(X)
-    model, posteriors = clf._model, np.zeros((len(unknown), len(clf.classes_)))
-    rows = clf._rows(model, X).take(~unknown)
-    posteriors[~unknown] = model.run(rows, Stage.PROBA, clf._threads)[0]
-    return posteriors
 
 
 def _at_most(n_rows: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:

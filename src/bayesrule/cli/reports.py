@@ -1,5 +1,6 @@
 """The tables that the commands print."""
 
+import copy
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,7 +10,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-from sklearn.base import clone
 
 from bayesrule.cli.console import listed, printable
 from bayesrule.columns.column import as_text
@@ -22,7 +22,7 @@ def title(clf: Any) -> str:
         return f"{title(clf.best_)}, chosen by {type(clf).__name__},"
     plain = {"rule": None, "verbose": False, "n_jobs": None}
     own = {name: value for name, value in plain.items() if hasattr(clf, name)}
-    return " ".join(repr(clone(clf).set_params(**own)).split())
+    return " ".join(repr(copy.copy(clf).set_params(**own)).split())
 
 
 def show_evaluation(result: Evaluation) -> None:

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from bayesrule.columns.column import Column, from_numpy, readable
 from bayesrule.columns.frames import is_frame, library_of
@@ -41,7 +40,7 @@ def read_table(X: Any) -> Table:
     """From an array, nested lists, or a pandas, Polars or Arrow frame."""
     if isinstance(X, Table):
         return X
-    if issparse(X):
+    if hasattr(type(X), "tocsr"):  # SciPy is slow to import, and dense rows need none of it.
         raise TypeError("this model does not take sparse input: pass X.toarray()")
     if (library := library_of(X)) and is_frame(X):
         labels = library.names(X)

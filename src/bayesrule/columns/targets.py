@@ -100,6 +100,14 @@ def known_labels(y: Any, classes: Array, n_rows: int) -> Indices:
     return labels
 
 
+def label_positions(y: Any, classes: Array, n_rows: int) -> Indices:
+    """The same, but -1 for a label that is no class, as a rare one may be in a held-out fold."""
+    labels = _encode_labels(_read_labels(y, n_rows), classes)
+    if n_rows and labels.min() < 0:
+        read_targets(y, None, n_rows, classes, 1)  # It refuses gaps, and labels of another type.
+    return labels
+
+
 def class_index(label: Any, classes: Array) -> int:
     """The position of one label, or -1. A number and its text match."""
     return int(positions(np.array([label]), classes)[0])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesrule.columns.targets import known_labels, read_weights
+from bayesrule.decision.policy import Assessment, Decisions, Policy
 from bayesrule.kernels.scorer import first_least
 from bayesrule.kernels.types import Array, Floats, Indices
 
@@ -56,22 +57,28 @@ class Evaluation:
 def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
     """Measure a fitted classifier, or a pipeline that ends in one, under its own rule."""
     clf, X = _last_step(clf, X)
-    decisions, classes = clf.decide(X), clf.classes_
-    labels, weights = _labels_and_weights(clf, y, sample_weight, len(decisions))
-    predicted, log_proba = clf._assess(X)
+    model = clf._model
+    return evaluation_of(clf._assess(X), model.classes, model.policy, y, sample_weight)
+
+
+def evaluation_of(
+    assessment: Assessment, classes: Array, policy: Policy, y: Any, sample_weight: Any = None
+) -> Evaluation:
+    """The assessment's posteriors are in logs."""
+    policy.require_distinct_labels()
+    decisions, log_proba, predicted = assessment
+    labels, weights = _labels_and_weights(classes, y, sample_weight, len(decisions))
     unknown = decisions.action == len(decisions.actions) - 1
 
-    confusion = _confusion(clf, labels, decisions.action, weights)
-    cost, baseline_cost, baseline = _costs(confusion, clf.loss_)
-    counted = ~unknown & (weights > 0)
-    surprise = -log_proba[counted, labels[counted]]
+    confusion = _confusion(len(classes), labels, decisions, weights)
+    cost, baseline_cost, baseline = _costs(confusion, policy.costs(len(classes)))
+    counted = np.where(unknown, 0, weights)
+    surprise = np.where(counted > 0, -log_proba[np.arange(len(labels)), labels], 0)
     return Evaluation(
-        error=float(np.average(predicted != labels, weights=weights)),
-        log_loss=float(np.average(surprise, weights=weights[counted])) if counted.any() else np.nan,
+        error=_mean(predicted != labels, weights),
+        log_loss=_mean(surprise, counted) if counted.any() else np.nan,
         cost=cost,
-        predicted_cost=np.average(
-            np.where(unknown, baseline_cost, decisions.risk), weights=weights
-        ),
+        predicted_cost=_mean(np.where(unknown, baseline_cost, decisions.risk), weights),
         baseline_cost=baseline_cost,
         baseline_action=decisions.actions[baseline],
         coverage=float(confusion[:, : len(classes)].sum() / confusion.sum()),
@@ -84,9 +91,9 @@ def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
 def cost_scorer(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """Minus the realised cost. Pass it as ``scoring=``, and a search minimises that cost."""
     clf, X = _last_step(clf, X)
-    actions = clf.decide(X).action
-    labels, weights = _labels_and_weights(clf, y, sample_weight, len(actions))
-    return -_costs(_confusion(clf, labels, actions, weights), clf.loss_)[0]
+    decisions, classes = clf.decide(X), clf.classes_
+    labels, weights = _labels_and_weights(classes, y, sample_weight, len(decisions))
+    return -_costs(_confusion(len(classes), labels, decisions, weights), clf.loss_)[0]
 
 
 def _last_step(clf: Any, X: Any) -> tuple[Any, Any]:
@@ -101,17 +108,21 @@ def _last_step(clf: Any, X: Any) -> tuple[Any, Any]:
 
 
 def _labels_and_weights(
-    clf: Any, y: Any, sample_weight: Any, n_rows: int
+    classes: Array, y: Any, sample_weight: Any, n_rows: int
 ) -> tuple[Indices, Floats]:
     weights = read_weights(1 if sample_weight is None else sample_weight, n_rows)
     if weights is None or not weights.any():
         raise ValueError("there is no row of positive weight to evaluate on")
-    return known_labels(y, clf.classes_, n_rows), weights
+    return known_labels(y, classes, n_rows), weights
 
 
-def _confusion(clf: Any, labels: Indices, actions: Indices, weights: Floats) -> Floats:
-    shape = len(clf.classes_), len(clf.actions_)
-    cells = np.ravel_multi_index((labels, actions), shape)
+def _mean(values: Array, weights: Floats) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
+def _confusion(n_classes: int, labels: Indices, decisions: Decisions, weights: Floats) -> Floats:
+    shape = n_classes, len(decisions.actions)
+    cells = labels * np.int64(shape[1]) + decisions.action
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
 

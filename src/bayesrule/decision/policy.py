@@ -1,7 +1,7 @@
 """A rule matched to a model's classes, and the decisions that it gives."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,3 +86,11 @@ class Decisions:
 
     def __len__(self) -> int:
         return len(self.action)
+
+
+class Assessment(NamedTuple):
+    """All that one pass says of some rows."""
+
+    decisions: Decisions
+    posteriors: Floats  # or their logs; NaN for a row that cannot be scored
+    predicted: Indices  # -1 for such a row

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from bayesrule.columns.targets import class_index
+from bayesrule.kernels.blas import serial_blas
+from bayesrule.kernels.rows import Rows, blocks
 from bayesrule.kernels.types import Array, Floats
 
 
@@ -63,11 +65,16 @@ def likeliest_priors(likelihoods: Floats) -> Floats:
     n_rows, n_classes = likelihoods.shape
 
     def loss(shares: Floats) -> tuple[float, Floats]:
-        evidence = likelihoods @ shares
-        return shares.sum() - np.log(evidence).mean(), 1 - (1 / evidence) @ likelihoods / n_rows
+        total, gradient = 0.0, np.zeros(n_classes)
+        for block in blocks(Rows(likelihoods)):
+            evidence = block.cells @ shares
+            total += np.log(evidence).sum()
+            gradient += (1 / evidence) @ block.cells
+        return shares.sum() - total / n_rows, 1 - gradient / n_rows
 
-    start = likelihoods.mean(axis=0) / likelihoods.mean(axis=0).sum()
+    start = np.einsum("nk->k", likelihoods) / n_rows
     bounds, options = [(1e-6 / n_rows, None)] * n_classes, {"ftol": 1e-16, "gtol": 1e-10}
-    shares = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    with serial_blas():  # NumPy's threads and SciPy's would take turns to spin.
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     # One EM step makes the shares sum to 1.
-    return np.asarray(shares * (1 - loss(shares)[1]))
+    return np.asarray(found.x * (1 - found.jac))

@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.rows import Coding, Rows, block_size, blocks
@@ -66,11 +66,13 @@ def numbered_values(codes: Indices, levels: Indices) -> Indices:
     return np.where(codes < levels, codes + starts, int(levels.sum()))
 
 
-def indicators(positions: Indices, size: int) -> csr_array:
+def indicators(positions: Indices, size: int) -> "scipy.sparse.csr_array":
     """A matrix with ``size`` columns that counts the positions in each row."""
     n, each = positions.shape
     starts = np.arange(n + 1) * each
-    return csr_array((np.ones(positions.size), positions.ravel(), starts), shape=(n, size))
+    return scipy.sparse.csr_array(
+        (np.ones(positions.size), positions.ravel(), starts), shape=(n, size)
+    )
 
 
 class CodedRows:

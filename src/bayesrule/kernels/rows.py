@@ -102,6 +102,7 @@ class Block(NamedTuple):
     codes: Indices  # `levels` where a cell is missing or unseen; 0 in a column of numbers
     lenient: bool = False  # A row that a term cannot afford to score gets NaN, not an error.
     relative: bool = False  # A term's scores for a row may all be off by one constant.
+    is_regular: bool = False  # No cell is NaN, infinite or too large to square.
 
     @property
     def rows(self) -> slice:

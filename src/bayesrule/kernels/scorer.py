@@ -1,5 +1,6 @@
 """The fused pass: columns -> log-likelihoods -> posterior -> conditional risk -> action."""
 
+import copy
 from collections.abc import Callable, Mapping
 from enum import IntEnum
 from importlib import import_module
@@ -18,7 +19,7 @@ from bayesrule.kernels.rows import (
     block_size,
     blocks,
 )
-from bayesrule.kernels.sparse import count_in_rows, dense, is_sparse
+from bayesrule.kernels.sparse import count_in_rows, dense, is_sparse, is_squarable
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _SCORE_TIE = 2e-14  # absolute, on the log scale
@@ -36,6 +37,10 @@ class Stage(IntEnum):
     RISK = 5
     PREDICT = 6
     DECIDE = 7
+    # These decide as well. A row's values are its posteriors or their logs, its risk and its
+    # predicted class: NaN where it cannot be scored.
+    ASSESS = 8
+    LOG_ASSESS = 9
 
 
 class Scorer:
@@ -43,10 +48,8 @@ class Scorer:
 
     def __init__(self, arrays: Mapping[str, Array], threads: int = 0) -> None:
         self._codings = _read_codings(under("schema", arrays))
-        self._log_priors = arrays["log_priors"][:, None]
-        self._temperature = float(arrays["temperature"])
-        self._policy = under("policy", arrays)
-        self._n_priced = len(self._policy["actions_ends"]) - 1
+        self._coded = self._codings if arrays["schema/kinds"].any() else ()
+        self._read_decisions(arrays)
         self._terms: list[tuple[Indices, Callable[[Block], Floats]]] = []
         self._used = np.zeros(len(self._codings), bool)
         for fields in _term_fields(arrays):
@@ -54,30 +57,49 @@ class Scorer:
             self._terms.append((fields["classes"], module.build(fields, self._codings)))
             self._used[fields["columns"]] = True
 
+    def deciding(self, arrays: Mapping[str, Array]) -> "Scorer":
+        """The same terms, with these arrays' priors, temperature and policy."""
+        other = copy.copy(self)
+        other._read_decisions(arrays)
+        return other
+
     def run(self, rows: Rows, stage: Stage, threads: int) -> tuple[Floats, Indices | None]:
-        """A matrix of values, and for PREDICT and DECIDE a choice for each row."""
-        n_classes = len(self._log_priors)
+        """A matrix of values, and from PREDICT on a choice for each row."""
+        n_classes, decides = len(self._log_priors), stage >= Stage.DECIDE
         widths = {Stage.EVIDENCE: 1, Stage.RISK: self._n_priced, Stage.PREDICT: 0, Stage.DECIDE: 1}
-        values = np.empty((rows.n_rows, widths.get(stage, n_classes)))
+        values = np.empty((rows.n_rows, widths.get(stage, n_classes + 2 * decides)))
         choices = np.empty(rows.n_rows, np.int64) if stage >= Stage.PREDICT else None
-        novelty = stage == Stage.DECIDE and "min_log_density" in self._policy
-        relative = stage > Stage.JOINT and not novelty
+        relative = stage > Stage.JOINT and not (decides and "min_log_density" in self._policy)
         with np.errstate(all="ignore"):
-            for block in blocks(rows, self._codings, block_size(rows.n_columns + n_classes)):
-                scores = self._log_likelihood(
-                    block._replace(lenient=stage == Stage.DECIDE), relative
-                )
+            for block in blocks(rows, self._coded, block_size(rows.n_columns + n_classes)):
+                is_regular = is_squarable(block.cells)
+                block = block._replace(lenient=decides, is_regular=is_regular)
+                scores = self._log_likelihood(block, relative)
                 if choices is None:
                     values[block.rows] = self._values(block, scores, stage).T
-                elif stage == Stage.PREDICT:
-                    choices[block.rows] = self._predict(block, scores)
-                else:
-                    choices[block.rows], values[block.rows, 0] = self._decide(block, scores)
+                    continue
+                gaps, top = self._below_top(scores)
+                if not decides:
+                    _check_rows(block, top)
+                    choices[block.rows] = self._predict(scores, gaps)
+                    continue
+                failed = _failed_rows(block, top)
+                choices[block.rows], lines = self._decide(block, scores, gaps, failed)
+                if stage > Stage.DECIDE:
+                    posteriors = (_softmax if stage == Stage.ASSESS else _log_softmax)(gaps)
+                    lines = np.vstack([posteriors, lines, self._predict(scores, gaps)])
+                values[block.rows] = np.where(failed, np.nan, lines).T
         return values, choices
 
     def search(self) -> object:
         """The neighbour search inside a first term of the kind "neighbours"."""
         return vars(self._terms[0][1])["search"]
+
+    def _read_decisions(self, arrays: Mapping[str, Array]) -> None:
+        self._log_priors = arrays["log_priors"][:, None]
+        self._temperature = float(arrays["temperature"])
+        self._policy = under("policy", arrays)
+        self._n_priced = len(self._policy["actions_ends"]) - 1
 
     def _log_likelihood(self, block: Block, relative: bool) -> Floats:
         n_classes = len(self._log_priors)
@@ -103,9 +125,7 @@ class Scorer:
         if stage == Stage.JOINT:
             return scores + self._log_priors
         if stage == Stage.LOG_PROBA:
-            # The top's own 1 stays out of the sum, so a posterior near 1 keeps its tiny logarithm.
-            others = np.exp(gaps).sum(axis=0, where=gaps != 0) + ((gaps == 0).sum(axis=0) - 1)
-            return np.asarray(gaps - np.log1p(others))
+            return _log_softmax(gaps)
         return _softmax(gaps) if stage == Stage.PROBA else self._risks(gaps)
 
     def _evidence(self, scores: Floats) -> Floats:
@@ -131,24 +151,26 @@ class Scorer:
             return np.asarray(scores[1] - scores[0] > self._policy["ratio_threshold"], np.int64)
         return first_least(risks)
 
-    def _predict(self, block: Block, scores: Floats) -> Indices:
-        gaps, top = self._below_top(scores)
-        _check_rows(block, top)
+    def _predict(self, scores: Floats, gaps: Floats) -> Indices:
         if "loss" not in self._policy and "ratio_threshold" not in self._policy:
             return _first(gaps == 0)
         return self._choose(scores, self._risks(gaps)[: len(scores)])
 
-    def _decide(self, block: Block, scores: Floats) -> tuple[Indices, Floats]:
-        gaps, top = self._below_top(scores)
+    def _decide(
+        self, block: Block, scores: Floats, gaps: Floats, failed: Array
+    ) -> tuple[Indices, Floats]:
+        """The actions, and one line of their risks."""
         risks = self._risks(gaps)
         actions = self._choose(scores, risks)
-        unknown = ~np.isfinite(top) | _has_infinity(block) | ~self._any_known(block)
+        unknown = failed | ~self._any_known(block)
         if "min_log_density" in self._policy:
             unknown |= self._evidence(scores) < self._policy["min_log_density"]
         least = risks[actions, np.arange(len(actions))]
-        return np.where(unknown, self._n_priced, actions), np.where(unknown, np.nan, least)
+        return np.where(unknown, self._n_priced, actions), np.where(unknown, np.nan, least)[None]
 
     def _any_known(self, block: Block) -> Array:
+        if block.is_regular and not self._coded:
+            return np.asarray(self._used.any())
         if is_sparse(block.cells):
             return count_in_rows(np.isnan, block.cells) < len(self._codings)
         missing = [-1 if kind == Kind.NUMBER else levels for kind, levels, _ in self._codings]
@@ -184,12 +206,19 @@ def _softmax(gaps: Floats) -> Floats:
     return odds
 
 
-def _has_infinity(block: Block) -> Array:
-    return count_in_rows(np.isinf, block.cells) > 0
+def _log_softmax(gaps: Floats) -> Floats:
+    """The top's own 1 stays out of the sum, so a posterior near 1 keeps its tiny logarithm."""
+    others = (np.exp(gaps) * (gaps != 0)).sum(axis=0) + ((gaps == 0).sum(axis=0) - 1)
+    return np.asarray(gaps - np.log1p(others))
+
+
+def _failed_rows(block: Block, top: Floats) -> Array:
+    failed: Array = ~np.isfinite(top)
+    return failed if block.is_regular else failed | (count_in_rows(np.isinf, block.cells) > 0)
 
 
 def _check_rows(block: Block, top: Floats) -> None:
-    failed = _has_infinity(block) | ~np.isfinite(top)
+    failed = _failed_rows(block, top)
     if not failed.any():
         return
     row = int(failed.argmax())
@@ -198,12 +227,13 @@ def _check_rows(block: Block, top: Floats) -> None:
 
 
 def _read_codings(schema: Mapping[str, Array]) -> list[Coding]:
-    codings, cuts = [], schema["cuts"]
-    for kind, levels in zip(schema["kinds"].tolist(), schema["levels"].tolist(), strict=True):
-        own, cuts = (
-            (cuts[: levels - 1], cuts[levels - 1 :]) if kind == Kind.BINNED else (None, cuts)
-        )
-        codings.append(Coding(Kind(kind), levels, own))
+    kinds, cuts = schema["kinds"], schema["cuts"]
+    codings = [Coding()] * len(kinds)
+    for j in np.flatnonzero(kinds).tolist():
+        codings[j] = Coding(Kind(kinds[j]), int(schema["levels"][j]))
+        if kinds[j] == Kind.BINNED:
+            own, cuts = np.split(cuts, [codings[j].levels - 1])
+            codings[j] = codings[j]._replace(cuts=own)
     return codings
 
 

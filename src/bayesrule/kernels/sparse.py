@@ -22,6 +22,12 @@ def stored_values(cells: Any) -> Array:
     return values
 
 
+def is_squarable(cells: Any) -> bool:
+    """Whether no cell is NaN, infinite or huge, by the quickest pass that NumPy has."""
+    values = stored_values(cells).ravel("K")
+    return bool(np.isfinite(values @ values))
+
+
 def with_values(cells: Any, values: Array) -> Any:
     """A matrix like ``cells``, with other stored values."""
     if is_sparse(cells):

@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple
 
 from bayesrule.kernels.fields import text_field
 from bayesrule.kernels.types import Array
@@ -13,11 +12,13 @@ from bayesrule.model.checks.fields import Fields, field_error
 from bayesrule.model.checks.model import check_model
 from bayesrule.model.fitted import Fitted
 from bayesrule.model.model import Model
+from bayesrule.model.records import class_named
 from bayesrule.model.tree import TreeReader, TreeWriter, same_values
 
 _TREE = "estimator"
 # Models may share arrays, but each is built from a copy. This bounds those copies.
 _MOST_COPIES = 16
+_FOR_SCORING = ("Fitted", "Model", "Policy", "Schema", "terms/")
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError)
 
 
@@ -34,17 +35,32 @@ def save_estimator(estimator: Any, path: str | os.PathLike[str]) -> None:
 
 def read_estimator(file: BinaryIO) -> Any:
     """Raises ValueError unless the file is whole and consistent."""
+    return _read(file, whole=True)
+
+
+def read_classifier_model(file: BinaryIO) -> tuple[Model, str | None]:
+    """The model and the target, with no estimator and so no slow import of scikit-learn."""
+    name, fields = _read(file, whole=False)
+    if "rule" not in fields:
+        raise ValueError(f"it holds a {name}, which is not a classifier")
+    fitted: Fitted[Any] = fields["fitted"]
+    if fitted.model is None:
+        raise ValueError(f"its batches give no model yet: {fitted.problem}")
+    return fitted.model, fitted.target
+
+
+def _read(file: BinaryIO, whole: bool) -> Any:
     arrays = read_archive(file)
     if "problem" not in arrays:
         check_model(arrays)
     fields = Fields(arrays)
     try:
         tree = json.loads(fields.text(_TREE))
-        estimator = TreeReader(fields, _RecordBuilder(arrays)).read(tree)
-        _require_same_model(arrays, _host_arrays(estimator._state))
+        root = TreeReader(fields, _RecordBuilder(arrays, whole)).read(tree)
+        _require_same_model(arrays, _host_arrays(root._state if whole else root.fields["fitted"]))
     except (*_MALFORMED, json.JSONDecodeError) as error:
         raise field_error(_TREE, f"is damaged, or from a later release ({error!r})") from error
-    return estimator
+    return root
 
 
 def _host_arrays(fitted: Fitted[Any]) -> dict[str, Array]:
@@ -65,13 +81,26 @@ def _require_same_model(stored: Mapping[str, Array], rebuilt: Mapping[str, Array
             raise field_error(name, "does not match the saved estimator")
 
 
+class _Unbuilt(NamedTuple):
+    name: str
+    fields: dict[str, Any]
+
+
 class _RecordBuilder:
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    """Unless ``whole``, it builds only the records that scoring needs."""
+
+    def __init__(self, arrays: Mapping[str, Array], whole: bool) -> None:
+        self._whole = whole
         self._bytes_left = _MOST_COPIES * sum(array.nbytes for array in arrays.values())
 
-    def __call__(self, cls: type, fields: dict[str, Any]) -> Any:
+    def __call__(self, name: str, fields: dict[str, Any]) -> Any:
+        if not (self._whole or name.startswith(_FOR_SCORING)):
+            return _Unbuilt(name, fields)
+        cls = class_named(name)
         if cls is Model:
-            self._check(Model.to_arrays(cast(Model, SimpleNamespace(**fields))))
+            unbuilt = object.__new__(Model)
+            vars(unbuilt).update(fields)
+            self._check(unbuilt.to_arrays())
         if not hasattr(cls, "get_params"):
             return cls(**fields)
         fitted = fields.pop("fitted")

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesrule.columns.column import as_text
 from bayesrule.columns.schema import Schema
-from bayesrule.decision.policy import Policy
+from bayesrule.decision.policy import Assessment, Decisions, Policy
 from bayesrule.kernels.fields import nested, text_fields
 from bayesrule.kernels.rows import RowError, Rows
 from bayesrule.kernels.scorer import Stage, make_scorer
@@ -41,6 +41,13 @@ class Model:
         classes, log_priors = np.arange(n_classes), np.full(n_classes, -np.log(n_classes))
         return cls(schema, classes, terms, log_priors, 1.0, Policy.of(None, classes), threads)
 
+    def deciding(self, **parts: Any) -> "Model":
+        """A copy with other ``log_priors``, ``temperature`` or ``policy``, and nothing rebuilt."""
+        other = object.__new__(Model)
+        vars(other).update(vars(self), **parts)
+        vars(other)["_scorer"] = vars(self)["_scorer"].deciding(other._decision_arrays())
+        return other
+
     def run(self, rows: Rows, stage: Stage, threads: int) -> tuple[Floats, Indices]:
         """A matrix of values, and from PREDICT on a choice for each row."""
         try:
@@ -49,6 +56,16 @@ class Model:
             column = self.schema.name(error.column) if isinstance(error.column, int) else None
             raise RowError(error.row, column) from None
         return result
+
+    def decide(self, rows: Rows, threads: int) -> Decisions:
+        self.policy.require_distinct_labels()
+        risk, action = self.run(rows, Stage.DECIDE, threads)
+        return Decisions(action, risk[:, 0], np.array(self.policy.actions, object))
+
+    def assess(self, rows: Rows, threads: int, *, in_logs: bool) -> Assessment:
+        values, action = self.run(rows, Stage.LOG_ASSESS if in_logs else Stage.ASSESS, threads)
+        decisions = Decisions(action, values[:, -2], np.array(self.policy.actions, object))
+        return Assessment(decisions, values[:, :-2], np.fmax(values[:, -1], -1).astype(np.intp))
 
     def explain(self, rows: Rows, threads: int) -> Floats:
         """Rows by columns by classes, from one pass in which each column has classes of its own."""
@@ -68,11 +85,16 @@ class Model:
         arrays = {
             **nested("schema", self.schema.to_arrays()),
             **text_fields("classes", map(as_text, self.classes.tolist())),
-            "log_priors": np.ascontiguousarray(self.log_priors, np.float64),
-            "temperature": np.array(self.temperature, np.float64),
-            **nested("policy", self.policy.to_arrays()),
+            **self._decision_arrays(),
             "n_terms": np.array(len(self.terms), np.int64),
         }
         for i, term in enumerate(self.terms):
             arrays |= nested(f"terms/{i}", term.to_arrays())
         return arrays
+
+    def _decision_arrays(self) -> dict[str, Array]:
+        return {
+            "log_priors": np.ascontiguousarray(self.log_priors, np.float64),
+            "temperature": np.array(self.temperature, np.float64),
+            **nested("policy", self.policy.to_arrays()),
+        }

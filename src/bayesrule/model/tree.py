@@ -17,7 +17,7 @@ import numpy as np
 
 from bayesrule.kernels.types import Array
 from bayesrule.model.checks.fields import Fields
-from bayesrule.model.records import class_named, name_of
+from bayesrule.model.records import name_of
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _NUMBER_TYPE = re.compile(r"<f[48]|\|[iu]1|<[iu][248]")
@@ -101,9 +101,9 @@ class TreeWriter:
 
 
 class TreeReader:
-    """``build(cls, fields)`` makes each record. A malformed tree may raise any kind of error."""
+    """``build(name, fields)`` makes each record. A malformed tree may raise any kind of error."""
 
-    def __init__(self, arrays: Fields, build: Callable[[type, dict[str, Any]], Any]) -> None:
+    def __init__(self, arrays: Fields, build: Callable[[str, dict[str, Any]], Any]) -> None:
         self._arrays, self._build = arrays, build
         self._records: list[Any] = []
         self._checked: dict[tuple[str, str], Array] = {}  # by name and type
@@ -132,7 +132,7 @@ class TreeReader:
                 return self._array(name, dtype, shape, crc)
             case {"is": "record", "name": name, "fields": dict(fields)}:
                 arguments = {key: self.read(each) for key, each in fields.items()}
-                self._records.append(self._build(class_named(name), arguments))
+                self._records.append(self._build(name, arguments))
                 return self._records[-1]
             case {"is": "same", "record": number}:
                 return self._records[number]

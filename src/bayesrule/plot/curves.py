@@ -78,7 +78,7 @@ def _wilson_interval(share: Floats, n: Indices, z: float = 1.96) -> tuple[Floats
 
 def _scored(clf: Any, X: Any, y: Any) -> tuple[Floats, Indices, Indices, int]:
     """Posteriors, labels and predictions of the rows that can be scored; the number of all rows."""
-    predicted, log_proba = clf._assess(X)
+    _, log_proba, predicted = clf._assess(X)
     labels, known = known_labels(y, clf.classes_, len(predicted)), predicted >= 0
     if not known.any():
         raise ValueError("X has no row that can be scored")

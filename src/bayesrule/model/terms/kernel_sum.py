@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.model.term import Term
@@ -41,7 +41,11 @@ def log_peaks(window: str, d: int) -> Floats:
     """The log height of the marginals in 0 to d columns of a window of width 1 in d."""
     known = np.arange(d + 1)
     if window == "epanechnikov":
-        heights = gammaln(d / 2 + 2) - gammaln((d - known) / 2 + 2) - known / 2 * np.log(np.pi)
+        heights = (
+            scipy.special.gammaln(d / 2 + 2)
+            - scipy.special.gammaln((d - known) / 2 + 2)
+            - known / 2 * np.log(np.pi)
+        )
         return np.asarray(heights)
     return np.asarray(known * (-np.log(2 * np.pi) / 2 if window == "gaussian" else 0.0))
 

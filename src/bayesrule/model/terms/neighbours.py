@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.model.term import Term
@@ -31,5 +31,5 @@ def log_unit_volumes(metric: str, d: int) -> Floats:
     """Of the ball of radius 1 in 0 to d columns; for the cosine, in one dimension fewer."""
     dimensions = np.maximum(np.arange(d + 1) - (metric == "cosine"), 0)
     if metric == "manhattan":
-        return np.asarray(dimensions * np.log(2) - gammaln(dimensions + 1))
-    return np.asarray(dimensions / 2 * np.log(np.pi) - gammaln(dimensions / 2 + 1))
+        return np.asarray(dimensions * np.log(2) - scipy.special.gammaln(dimensions + 1))
+    return np.asarray(dimensions / 2 * np.log(np.pi) - scipy.special.gammaln(dimensions / 2 + 1))

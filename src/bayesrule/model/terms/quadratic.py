@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
+import scipy
 
 from bayesrule.columns.schema import Schema
 from bayesrule.kernels.components import Gaussians
@@ -34,7 +34,9 @@ class Quadratic(Term):
         if self.whiteners.ndim == 2 or self.whiteners.size == 0:
             roots = 1 / self.whiteners
         else:
-            roots = np.array([dtrtri(each, lower=True)[0] for each in self.whiteners])
+            roots = np.array(
+                [scipy.linalg.lapack.dtrtri(each, lower=True)[0] for each in self.whiteners]
+            )
         if self.spreads is not None:
             return np.asarray((roots.T * np.sqrt(self.spreads)).T)
         return np.broadcast_to(roots, (len(self.means), *roots.shape[1:]))
