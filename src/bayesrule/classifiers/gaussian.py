@@ -13,7 +13,7 @@ from bayesrule.decision.priors import read_priors
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.covariance import given_whiteners, one_gaussian_each
 from bayesrule.densities.estimation import GaussianEstimation
-from bayesrule.densities.gaussian import GaussianHooks, class_means, draw, quadratic_of
+from bayesrule.densities.gaussian import GaussianHooks, class_means, quadratic_of
 from bayesrule.densities.statistics import GaussianStatistics
 from bayesrule.kernels.gaussians import mahalanobis
 from bayesrule.kernels.moments import Moments
@@ -91,15 +91,7 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         whiteners = whiteners[:1] if tied else whiteners[order]
         if diagonal := not np.any(matrices * (1 - np.eye(d))):
             whiteners = whiteners.diagonal(0, 1, 2).copy()
-        form = (
-            "tied-diagonal"
-            if tied and diagonal
-            else "tied"
-            if tied
-            else "diagonal"
-            if diagonal
-            else "full"
-        )
+        form = ("full", "tied", "diagonal", "tied-diagonal")[tied + 2 * diagonal]
 
         self = cls(covariance=form, estimate="ml", priors=priors)
         no_rows = GaussianStatistics(Moments.zeros(n, d, "diagonal"), None)
@@ -146,7 +138,7 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
         classes = rng.choice(len(self.classes_), n, p=self.priors_)
-        return draw(self, classes, rng), self.classes_[classes]
+        return quadratic_of(self).draw(classes, rng, self.means_), self.classes_[classes]
 
     @property
     def means_(self) -> Floats:

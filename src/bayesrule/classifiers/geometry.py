@@ -98,7 +98,8 @@ def _sampled_error(
     normal = ndtri(points + 2.0**-31)  # Half a step keeps the points off 0.
     classes = np.repeat(np.flatnonzero(priors), n)
     rows = means[classes]
-    rows[:, term.columns] = term.from_normal(classes, np.tile(normal, (len(classes) // n, 1)), rng)
+    normal = np.tile(normal, (len(classes) // n, 1))
+    rows[:, term.columns] = term.from_normal(np.bincount(classes), normal, term.roots(), rng)
     odds = model.run(Rows(rows), Stage.JOINT, threads)[0]
     odds = np.exp(odds - odds.max(axis=1, keepdims=True))
     odds[np.arange(len(odds)), odds.argmax(axis=1)] = 0

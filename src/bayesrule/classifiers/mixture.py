@@ -7,7 +7,7 @@ import numpy as np
 from bayesrule.classifiers.base import Classifier
 from bayesrule.decision.rule import DecisionRule
 from bayesrule.densities.gaussian import quadratic_of
-from bayesrule.densities.mixture.density import MixtureHooks, draw_from_mixtures
+from bayesrule.densities.mixture.density import MixtureHooks
 from bayesrule.densities.mixture.estimation import MixtureStatistics
 from bayesrule.kernels.types import Array, Floats, Indices
 from bayesrule.parameters import require_integer
@@ -70,7 +70,8 @@ class MixtureClassifier(MixtureHooks, Classifier[MixtureStatistics]):
         rng, term = np.random.default_rng(random_state), quadratic_of(self)
         shares = self.priors_[term.owners] * np.exp(term.log_weights)
         components = rng.choice(len(shares), n, p=shares / shares.sum())
-        return draw_from_mixtures(self, components, rng), self.classes_[term.owners[components]]
+        rows = term.draw(components, rng, self._state.statistics.class_means)
+        return rows, self.classes_[term.owners[components]]
 
     @property
     def n_components_(self) -> Indices:

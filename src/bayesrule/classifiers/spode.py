@@ -49,9 +49,10 @@ class SPODE(StructuredClassifier[FamilyCounts], IncrementalClassifier[FamilyCoun
 
     def _accumulate(self, batch: Batch, previous: FamilyCounts | None) -> FamilyCounts:
         [parent] = column_positions([self.parent], batch.schema, "parent")
-        coded = [j for j, coding in enumerate(batch.schema.codings) if coding.kind != Kind.NUMBER]
+        coded = batch.schema.coded
         # A parent that was left out as constant leaves naive Bayes.
-        families = [(parent, j) if parent in coded and j != parent else (j,) for j in coded]
+        is_coded = parent in coded
+        families = [(parent, j) if is_coded and j != parent else (j,) for j in coded]
         return FamilyCounts.of(batch, Families.of(families))
 
     def _joint(self, fitted: Fitted[FamilyCounts]) -> JointTables:

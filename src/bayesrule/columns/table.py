@@ -72,6 +72,8 @@ def as_array(data: Any) -> Array:
     """Unlike NumPy, it keeps masks, and keeps the numbers in a list that also holds text."""
     if isinstance(data, np.ma.MaskedArray):
         return data
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str):
+        return np.array(data, object)
     array = np.asarray(data)
     if array.dtype.kind == "U" and isinstance(data, list | tuple):
         return np.array(data, object)

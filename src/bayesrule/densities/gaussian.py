@@ -8,7 +8,7 @@ from bayesrule.densities.base import Density
 from bayesrule.densities.estimation import GaussianEstimation, without_empty_classes
 from bayesrule.densities.statistics import GaussianStatistics
 from bayesrule.densities.wishart import NormalInverseWishart
-from bayesrule.kernels.types import Floats, Indices
+from bayesrule.kernels.types import Floats
 from bayesrule.model.fitted import Batch, Fitted
 from bayesrule.model.terms.quadratic import Quadratic
 from bayesrule.parameters import require_integer
@@ -47,13 +47,6 @@ def class_means(estimator: Any) -> Floats:
     return means
 
 
-def draw(estimator: Any, classes: Indices, rng: np.random.Generator) -> Floats:
-    """A row from each of the given classes."""
-    term, rows = quadratic_of(estimator), class_means(estimator)[classes]
-    rows[:, term.columns] = term.draw(classes, rng)
-    return rows
-
-
 class Gaussian(GaussianHooks, Density[GaussianStatistics]):
     """A multivariate Gaussian, or the Student-t that comes of integrating its parameters out.
 
@@ -87,7 +80,8 @@ class Gaussian(GaussianHooks, Density[GaussianStatistics]):
     def sample(self, n: int = 1, random_state: Any = None) -> Floats:
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
-        return draw(self, np.zeros(n, int), np.random.default_rng(random_state))
+        rng = np.random.default_rng(random_state)
+        return quadratic_of(self).draw(np.zeros(n, int), rng, class_means(self))
 
     @property
     def mean_(self) -> Floats:

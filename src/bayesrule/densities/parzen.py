@@ -44,10 +44,8 @@ class ParzenEstimation:
 
     def fit(self, points: TrainingPoints, threads: int) -> ParzenStatistics:
         summary, d = points.summary, points.cells.shape[1]
-        is_automatic, rng = (
-            isinstance(self.bandwidth, str),
-            np.random.default_rng(self.random_state),
-        )
+        is_automatic = isinstance(self.bandwidth, str)
+        rng = np.random.default_rng(self.random_state)
         bandwidth = np.zeros(d) if is_automatic else read_bandwidth(self.bandwidth, d)
         columns = summary.used if is_automatic else points.columns_to_use()
         own = points.select(columns)
@@ -58,9 +56,7 @@ class ParzenEstimation:
             bandwidth[columns] = by_rule(filled, self.bandwidth, self.kernel)
         if is_automatic and self.bandwidth == "cv":
             # A filled row lies close to its donor, which would favour narrow windows.
-            complete = (
-                own if filled is own else own.take(np.flatnonzero(~np.isnan(own.cells).any(axis=1)))
-            )
+            complete = own if filled is own else own.take(np.isnan(own.cells).sum(axis=1) == 0)
             enough = complete.total_weight >= _LEAST_COMPLETE_SHARE * filled.total_weight
             bandwidth *= leave_one_out_factor(
                 complete if enough else filled, self.kernel, rng, threads
@@ -176,7 +172,10 @@ class Parzen(ParzenHooks, Density[ParzenStatistics]):
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
         state: Any = self._state
-        rows = np.tile(state.statistics.means, (n, 1))
+        rng, means = np.random.default_rng(random_state), state.statistics.means
+        if len(state.statistics.columns) == len(means):
+            return np.asarray(state.model.terms[0].draw(n, rng))
+        rows = np.tile(means, (n, 1))
         for term in state.model.terms:
-            rows[:, term.columns] = term.draw(n, np.random.default_rng(random_state))
+            rows[:, term.columns] = term.draw(n, rng)
         return rows

@@ -22,9 +22,8 @@ class Factor:
     scope: tuple[int, ...]
     logs: Floats
     cells: Indices | None = None  # Of a table: where its values came from.
-    inputs: list["Factor"] = field(
-        default_factory=list
-    )  # Of a message: the bucket, evidence first.
+    # Of a message: the bucket, evidence first.
+    inputs: list["Factor"] = field(default_factory=list)
 
     def over(self, scope: Sequence[int]) -> Floats:
         """A view that broadcasts against a wider scope, which is ascending like this one."""

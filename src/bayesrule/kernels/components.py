@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesrule.kernels.sparse import is_squarable
 from bayesrule.kernels.types import Array, Floats, Indices
 
 _MOST_BLOCK_CELLS = 2**20
@@ -36,9 +37,8 @@ class Components:
     def measure(self, x: Floats) -> tuple[Floats, Floats, Indices]:
         """Over each row's known cells: squared distances and log det of the whiteners, both
         broadcastable to components by rows, and the number of those cells."""
-        gaps = np.isnan(x)
         log_dets = self.log_diagonals.sum(axis=1, keepdims=True)
-        if not gaps.any():
+        if is_squarable(x) or not (gaps := np.isnan(x)).any():
             distances = [self._distances(x, c) for c in range(len(self.means))]
             return np.array(distances), log_dets, np.array([x.shape[1]])
         q, lost = np.empty((2, len(self.means), len(x)))
@@ -73,7 +73,8 @@ class Components:
 
     def _distances(self, x: Floats, c: int) -> Floats:
         z = x - self.means[c]
-        z = z * self.whiteners[c] if self.is_diagonal else z @ self.whiteners[c].T
+        whitener = self.whiteners[c]
+        z = np.multiply(z, whitener, out=z) if self.is_diagonal else z @ whitener.T
         return np.asarray(np.einsum("ij,ij->i", z, z))
 
     @cached_property
@@ -82,6 +83,11 @@ class Components:
 
     def _for_each(self, matrices: Floats) -> Floats:
         return np.broadcast_to(matrices, (len(self.means), *matrices.shape[1:]))
+
+
+def with_long_lines(x: Floats) -> Floats:
+    """Narrow rows in column-major order, so that NumPy's inner loops are long."""
+    return np.asfortranarray(x) if x.shape[1] < 48 else x
 
 
 def _by_gap_count(gaps: Array) -> Iterator[tuple[Indices, Indices]]:

@@ -1,7 +1,7 @@
 """Count tables. A row counts in a table when its label and all of that table's cells are known."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Families(NamedTuple):
     def of(cls, families: Iterable[Sequence[int]]) -> "Families":
         lists = [*families]
         members = np.fromiter(chain.from_iterable(lists), np.int32)
-        return cls(members, np.cumsum([len(each) for each in lists], dtype=np.int32))
+        return cls(members, np.array([*accumulate(map(len, lists))], np.int32))
 
     def lists(self) -> list[list[int]]:
         members = self.members.tolist()
@@ -32,7 +32,8 @@ class Families(NamedTuple):
 
     def sizes(self, levels: Sequence[int] | Indices) -> list[int]:
         """The cells in each family's table."""
-        return [prod(int(levels[j]) for j in family) for family in self.lists()]
+        sizes = np.asarray(levels).tolist()
+        return [prod(map(sizes.__getitem__, family)) for family in self.lists()]
 
     def split(
         self, flat: Floats, levels: Sequence[int] | Indices, lead: tuple[int, ...] = ()
@@ -50,12 +51,14 @@ def levels_of(codings: Sequence[Coding]) -> Indices:
     return np.array([coding.levels for coding in codings], np.int64)
 
 
-def family_cells(codes: Indices, family: Sequence[int], levels: Indices) -> Indices:
-    """Each row's cell in a family's table, or the table's size where a code is missing."""
-    cells, size = codes[:, family[0]].astype(np.intp), int(levels[family[0]])
+def family_cells(codes: Indices, family: Sequence[int] | Indices, levels: Indices) -> Indices:
+    """Each row's cell in a family's table, or the table's size where a code is missing.
+
+    A matrix with a family in each column gives rows by families.
+    """
+    cells, size = codes[:, family[0]].astype(np.intp), levels[family[0]]
     for j in family[1:]:
-        known = (cells < size) & (codes[:, j] < levels[j])
-        size *= int(levels[j])
+        known, size = (cells < size) & (codes[:, j] < levels[j]), size * levels[j]
         cells = np.where(known, cells * levels[j] + codes[:, j], size)
     return cells
 

@@ -1,6 +1,7 @@
 """A model's named arrays: how text is stored in them, and how they nest."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def text_fields(name: str, texts: Iterable[str]) -> dict[str, Array]:
     encoded = [text.encode() for text in texts]
     return {
         name: np.frombuffer(b"".join(encoded), np.uint8),
-        f"{name}_ends": np.cumsum([len(each) for each in encoded], dtype=np.int64),
+        f"{name}_ends": np.array([*accumulate(map(len, encoded))], np.int64),
     }
 
 

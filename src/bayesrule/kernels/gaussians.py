@@ -6,6 +6,7 @@ from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.components import Components, Gaussians
 from bayesrule.kernels.moments import Moments, Scatter, ratio
 from bayesrule.kernels.rows import Rows, block_size, blocks
+from bayesrule.kernels.sparse import is_squarable
 from bayesrule.kernels.types import Floats, Indices
 
 
@@ -54,14 +55,14 @@ def fill_group(
 
 
 def add_group(part: Moments, k: int, x: Floats, weights: Floats) -> None:
-    """Give the rows ``x`` to group k, which has none so far."""
-    gaps = np.isnan(x) if part.is_diagonal else np.zeros(0, bool)
+    """Give the rows ``x`` to group k, which has none so far. They are overwritten."""
+    gaps = np.isnan(x) if part.is_diagonal and not is_squarable(x) else np.zeros(0, bool)
     any_gaps = gaps.any()
     total = weights @ ~gaps if any_gaps else np.asarray(weights.sum())
     mean, centred = np.zeros(x.shape[1]), np.where(gaps, 0, x) if any_gaps else x
     for _ in range(2):  # The second round removes the rounding error of the first.
         shift = ratio(weights @ centred, total)
-        mean, centred = mean + shift, centred - shift
+        mean, centred = mean + shift, np.subtract(centred, shift, out=centred)
         if any_gaps:
             centred[gaps] = 0
     part.weights[k], part.means[k] = total, mean

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesrule.kernels.backend import kernel
-from bayesrule.kernels.components import Components, Gaussians
+from bayesrule.kernels.components import Components, Gaussians, with_long_lines
 from bayesrule.kernels.gaussians import add_group, fill_group
 from bayesrule.kernels.moments import Moments, Scatter
 from bayesrule.kernels.rows import Rows, block_size
@@ -38,7 +38,7 @@ def expect(
         x = rows.take(index).to_matrix()
         w = np.ones(len(x)) if weights is None else weights[index]
         with np.errstate(all="ignore"):
-            scores = gaussian_log_densities(components, np.asfortranarray(x)) + log_weights[:, None]
+            scores = gaussian_log_densities(components, with_long_lines(x)) + log_weights[:, None]
             shares, log_densities = _responsibilities(np.fmax(scores, -np.inf), hard)
         log_likelihood += float(w[w > 0] @ log_densities[w > 0])
         masses += shares @ w

@@ -83,10 +83,8 @@ class Search:
         self, queries: Floats, count: int, exhaustive: bool
     ) -> tuple[Floats, Indices, Floats]:
         """Sorted distances and indices, and for each query a floor under all other distances."""
-        floor, listed = (
-            np.full(len(queries), np.inf),
-            self._plain[:0] if exhaustive else self._plain,
-        )
+        floor = np.full(len(queries), np.inf)
+        listed = self._plain[:0] if exhaustive else self._plain
         at = np.broadcast_to(listed, (len(queries), len(listed)))
         if count < len(listed):
             at, floor = self._candidates(queries, count)
@@ -118,9 +116,8 @@ class Search:
 
     def _scan(self, queries: Floats, count: int) -> tuple[Indices, Floats, Floats]:
         if self._metric == "manhattan":
-            return *_least(cdist(queries, self._centred, "cityblock"), count), np.zeros(
-                len(queries)
-            )
+            scores = cdist(queries, self._centred, "cityblock")
+            return *_least(scores, count), np.zeros(len(queries))
         centred = queries - self._centre
         scores = (-2 * centred) @ self._centred.T
         scores += self._sizes

@@ -1,6 +1,6 @@
 """Views of the caller's data, and the blocks in which the NumPy kernels read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -112,32 +112,43 @@ class Block(NamedTuple):
 def blocks(rows: Rows, codings: Sequence[Coding] = (), size: int | None = None) -> Iterator[Block]:
     """The rows in order, ``size`` at a time, or as many as stay in the cache."""
     size = _SPARSE_BLOCK_ROWS if is_sparse(rows.data) else size or block_size(rows.n_columns)
-    coded = [(j, coding) for j, coding in enumerate(codings) if coding.kind != Kind.NUMBER]
+    encode = _encoder(codings, rows.recodings)
     for first in range(0, rows.n_rows, size):
-        cells = rows.take(slice(first, first + size)).to_matrix()
-        codes = _zero_codes(cells.shape, writable=bool(coded))
-        for j, coding in coded:
-            recoding = Recoding() if rows.recodings is None else rows.recodings[j]
-            codes[:, j] = _encode(cells[:, j], coding, recoding)
-        yield Block(first, cells, codes)
+        cells = (rows if rows.n_rows <= size else rows.take(slice(first, first + size))).to_matrix()
+        yield Block(first, cells, encode(cells))
 
 
 def block_size(cells_per_row: int) -> int:
     return max(_BLOCK_CELLS // max(cells_per_row, 1), 512)
 
 
-def _zero_codes(shape: tuple[int, ...], *, writable: bool) -> Indices:
-    return np.zeros(shape, np.int32, order="F") if writable else np.broadcast_to(np.int32(0), shape)
+def _encoder(
+    codings: Sequence[Coding], recodings: Sequence[Recoding] | None
+) -> Callable[[Floats], Indices]:
+    binned = [(j, each.cuts) for j, each in enumerate(codings) if each.cuts is not None]
+    columns = [j for j, each in enumerate(codings) if each.kind == Kind.CATEGORY]
+    if not binned and not columns:
+        return lambda cells: np.broadcast_to(np.int32(0), cells.shape)
+    own = [recodings[j] for j in columns] if recodings else [Recoding()] * len(columns)
+    firsts = np.array([each.first for each in own], np.float64)[:, None]
+    sizes, tables = np.array([codings[j].levels for j in columns], np.uint32)[:, None], {}
+    for i, (_, table) in enumerate(own):
+        if table is not None:
+            levels, sizes[i] = int(sizes[i, 0]), len(table)
+            tables[i] = np.append(np.where((table >= 0) & (table < levels), table, levels), levels)
 
+    def encode(cells: Floats) -> Indices:
+        codes, x = np.zeros(cells.shape[::-1], np.int32), cells.T[columns] - firsts
+        with np.errstate(invalid="ignore"):
+            whole = x.astype(np.int32)
+        found = np.where(whole == x, np.minimum(whole.view(np.uint32), sizes), sizes)
+        for i, table in tables.items():
+            found[i] = table[found[i]]
+        codes[columns] = found
+        for j, cuts in binned:
+            codes[j] = np.where(
+                np.isnan(cells[:, j]), len(cuts) + 1, cuts.searchsorted(cells[:, j])
+            )
+        return codes.T
 
-def _encode(x: Floats, coding: Coding, recoding: Recoding) -> Indices:
-    if coding.cuts is not None:
-        return np.where(np.isnan(x), coding.levels, np.searchsorted(coding.cuts, x))
-    first, table = recoding
-    size = coding.levels if table is None else len(table)
-    x = x - first
-    codes = np.where((x >= 0) & (x < size) & (x == np.floor(x)), x, size).astype(np.int32)
-    if table is None:
-        return codes
-    known = np.where((table >= 0) & (table < coding.levels), table, coding.levels)
-    return np.append(known, coding.levels)[codes]
+    return encode

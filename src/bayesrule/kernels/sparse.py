@@ -13,7 +13,8 @@ def is_sparse(cells: object) -> bool:
 
 
 def sparse_floats(matrix: Any) -> Array:
-    floats: Array = with_values(matrix, np.asarray(matrix.data, np.float64))
+    values = np.asarray(matrix.data, np.float64)
+    floats: Array = matrix if values is matrix.data else with_values(matrix, values)
     return floats
 
 
@@ -25,7 +26,8 @@ def stored_values(cells: Any) -> Array:
 def is_squarable(cells: Any) -> bool:
     """Whether no cell is NaN, infinite or huge, by the quickest pass that NumPy has."""
     values = stored_values(cells).ravel("K")
-    return bool(np.isfinite(values @ values))
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(values @ values))
 
 
 def with_values(cells: Any, values: Array) -> Any:

@@ -7,8 +7,10 @@ from scipy.sparse import csr_array
 
 from bayesrule.kernels.backend import kernel
 from bayesrule.kernels.rows import Rows, blocks
-from bayesrule.kernels.sparse import is_sparse, stored_values, with_values
+from bayesrule.kernels.sparse import is_sparse, is_squarable, stored_values, with_values
 from bayesrule.kernels.types import Floats, Indices
+
+_FEW_LABELS = 12  # For so many, a dense product is quicker than scattering.
 
 
 def features_and_gaps(cells: Any, threshold: float | None) -> tuple[Any, Any]:
@@ -43,10 +45,11 @@ def column_totals(
         gains = (own >= 0) * (1.0 if weights is None else weights[block.rows])
         counted = np.flatnonzero(gains)
         cells = block.cells if len(counted) == len(own) else block.cells[counted]
-        features, gaps = features_and_gaps(cells, threshold)
-        is_valid &= not (
-            np.isinf(stored_values(cells)).any() or np.any(stored_values(features) < 0)
-        )
+        is_regular = is_squarable(cells)
+        is_plain = is_regular and threshold is None
+        features, gaps = (cells, None) if is_plain else features_and_gaps(cells, threshold)
+        is_valid &= is_regular or not np.isinf(stored_values(cells)).any()
+        is_valid &= bool(stored_values(features).min(initial=0) >= 0)
         for total, part in zip(totals, (features, gaps), strict=True):
             if part is not None:
                 total += _sum_by_label(part, own[counted], gains[counted], n_labels)
@@ -55,6 +58,11 @@ def column_totals(
 
 def _sum_by_label(cells: Any, labels: Indices, weights: Floats, n_labels: int) -> Floats:
     n, d = cells.shape
+    if n_labels <= _FEW_LABELS:
+        members = np.zeros((n, n_labels))
+        members[np.arange(n), labels] = weights
+        with np.errstate(all="ignore"):
+            return np.asarray(members.T @ cells)
     if not is_sparse(cells):
         return np.asarray(csr_array((weights, (labels, np.arange(n))), (n_labels, n)) @ cells)
     lengths = np.diff(cells.indptr)

@@ -88,8 +88,7 @@ def require_table_memory(
 
 def _value_places(growth: Growth, levels: Indices) -> list[Indices]:
     """For each column, where its values stand after the growth."""
-    pairs = zip(growth.categories, levels, strict=True)
-    return [np.arange(n) if places is None else places for places, n in pairs]
+    return [growth.categories.get(j, np.arange(n)) for j, n in enumerate(levels)]
 
 
 def _n_log_n(counts: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """What passes between the steps of a fit: accumulate, merge, finalise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -58,7 +58,7 @@ class Growth(NamedTuple):
 
     classes: Indices
     n_classes: int
-    categories: tuple[Indices | None, ...]  # For each column; None where it is not categorical.
+    categories: dict[int, Indices]  # For each column whose categories have changed.
     schema: Schema
 
 
@@ -79,22 +79,18 @@ def grown(fitted: Fitted[M], schema: Schema, classes: Array) -> Fitted[M]:
     """Restate what was learned over a schema and classes that include its own."""
     if not fitted.class_weights.any():
         raise ValueError("a model built from given parameters has no rows to add to: call fit")
-    if len(classes) == len(fitted.classes) and all(
-        new is None or old is None or np.array_equal(old, new)
-        for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
-    ):
-        return Fitted(
-            schema, classes, fitted.class_weights, fitted.statistics, target=fitted.target
-        )
-    categories = tuple(
-        None if old is None or new is None else positions(old, new)
-        for old, new in zip(fitted.schema.categories, schema.categories, strict=True)
-    )
-    growth = Growth(positions(fitted.classes, classes), len(classes), categories, schema)
+    old, new = fitted.schema.categories, schema.categories
+    moved = {
+        j: positions(np.asarray(old[j]), np.asarray(new[j]))
+        for j in schema.coded
+        if old[j] is not None and not np.array_equal(np.asarray(old[j]), np.asarray(new[j]))
+    }
+    if len(classes) == len(fitted.classes) and not moved:
+        return replace(fitted, schema=schema, classes=classes, model=None, problem=None)
+    growth = Growth(positions(fitted.classes, classes), len(classes), moved, schema)
     class_weights = np.bincount(growth.classes, fitted.class_weights, len(classes))
-    return Fitted(
-        schema, classes, class_weights, fitted.statistics.grown(growth), target=fitted.target
-    )
+    statistics = fitted.statistics.grown(growth)
+    return Fitted(schema, classes, class_weights, statistics, target=fitted.target)
 
 
 def merged(first: Fitted[M], second: Fitted[M]) -> Fitted[M]:

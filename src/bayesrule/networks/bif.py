@@ -21,7 +21,13 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REST_OF_PROPERTY = re.compile(r'(?:"[^"\r\n]*"|[^;])*+;')
-_PLAIN_NUMBERS = re.compile(r"[-+.,\deE\s]*+;")
+# Most of a file is lists and rows with no quotation or comment, which are each read at once.
+_PLAIN_LIST = re.compile(r'([^{}()\[\];"/]*+)([{}()\[\];])')
+_PLAIN_ITEM = re.compile(r"([^\s,|]+)|[,|]")
+_PLAIN_ROW = re.compile(r'\s*+(\()([^{}()\[\];"/]*+)\)([-+.,\deE\s]*+);')
+
+# The names in a list, with None for each mark between them.
+_Items = list[str | None]
 
 
 class _Token(NamedTuple):
@@ -32,7 +38,7 @@ class _Token(NamedTuple):
 
 class _Entry(NamedTuple):
     kind: str  # "table", "default" or "row"
-    states: list[_Token]
+    states: _Items
     words: list[str]
     line: int
 
@@ -100,13 +106,6 @@ class _Parser:
             return _Token(kind, re.sub(r'\\(["\\])', r"\1", match[kind]), line)
         return _Token(kind, match[kind], line)
 
-    def _numbers(self) -> list[str]:
-        """The words up to a semicolon. Most of a file is such lists, so plain ones go at once."""
-        if plain := _PLAIN_NUMBERS.match(self.text, self.position):
-            self.position = plain.end()
-            return plain[0][:-1].replace(",", " ").split()
-        return _words(self._list(";"))
-
     def _unexpected(self, token: _Token, wanted: str) -> ValueError:
         found = "the end of the file" if token.kind == "end" else repr(token.text[:40])
         return self.declared.error(token.line, f"expected {wanted}, but found {found}")
@@ -115,14 +114,17 @@ class _Parser:
         if (token := self._next()).text != text:
             raise self._unexpected(token, repr(text))
 
-    def _list(self, closer: str) -> list[_Token]:
-        """The names and separators up to a closing mark."""
-        tokens = []
+    def _list(self, closer: str) -> _Items:
+        """Up to a closing mark."""
+        if (plain := _PLAIN_LIST.match(self.text, self.position)) and plain[2] == closer:
+            self.position = plain.end()
+            return _plain_items(plain[1])
+        items: _Items = []
         while (token := self._next())[:2] != ("mark", closer):
             if token.kind == "end" or (token.kind == "mark" and token.text not in ",|"):
                 raise self._unexpected(token, repr(closer))
-            tokens.append(token)
-        return tokens
+            items.append(None if token.kind == "mark" else token.text)
+        return items
 
     def _statements(self) -> Iterator[_Token]:
         """The first token of each statement up to the end of a block, properties aside."""
@@ -155,13 +157,20 @@ class _Parser:
 
     def _entries(self) -> Iterator[_Entry]:
         self._expect("{")
+        yield from self._plain_rows()
         for token in self._statements():
             if token.text not in ("(", "table", "default"):
                 raise self._unexpected(token, "'table', 'default', '(' or '}'")
             kind, states = ("row", self._list(")")) if token.text == "(" else (token.text, [])
-            yield _Entry(kind, states, self._numbers(), token.line)
+            yield _Entry(kind, states, _words(self._list(";")), token.line)
+            yield from self._plain_rows()
 
-    def _table(self, header: list[_Token], entries: list[_Entry], line: int) -> None:
+    def _plain_rows(self) -> Iterator[_Entry]:
+        while row := _PLAIN_ROW.match(self.text, self.position):
+            self.position, line = row.end(), bisect(self.line_starts, row.start(1))
+            yield _Entry("row", _plain_items(row[2]), row[3].replace(",", " ").split(), line)
+
+    def _table(self, header: _Items, entries: list[_Entry], line: int) -> None:
         declared, family = self.declared, _phrases(header)
         if not all(each in self.codes for each in family):
             family = _words(header)
@@ -177,13 +186,14 @@ class _Parser:
             if entry.kind == "default":
                 default = values, entry.line
                 continue
-            if entry.kind == "table":  # The node's own state varies slowest.
-                values = np.moveaxis(values.reshape(shape[-1], *shape[:-1]), 0, -1)
             row = () if entry.kind == "table" else self._row(entry, parents)
-            if row_lines[row].any():
+            if row_lines[row] if row else row_lines.any():
                 raise declared.error(entry.line, f"these probabilities of {name!r} are given twice")
-            table[row], row_lines[row] = values, entry.line
-        if (absent := row_lines == 0).any():
+            # In a whole table, the node's own state varies slowest.
+            table[row] = values if row else np.reshape(values, (shape[-1], -1)).T.reshape(shape)
+            row_lines[row] = entry.line
+        if not row_lines.all():
+            absent = row_lines == 0
             if default is None:
                 first = zip(parents, np.unravel_index(absent.argmax(), absent.shape), strict=True)
                 labels = ", ".join(declared.states[parent][code] for parent, code in first)
@@ -197,23 +207,29 @@ class _Parser:
             states = _phrases(entry.states)
         if len(states) != len(parents):
             raise self.declared.error(entry.line, f"expected a state for each of {parents}")
+        codes = []
         for parent, state in zip(parents, states, strict=True):
             if state not in self.codes[parent]:
                 raise self.declared.error(entry.line, f"{state!r} is not a state of {parent!r}")
-        return tuple(self.codes[p][state] for p, state in zip(parents, states, strict=True))
+            codes.append(self.codes[parent][state])
+        return tuple(codes)
 
 
-def _words(tokens: list[_Token]) -> list[str]:
+def _plain_items(text: str) -> _Items:
+    return [word or None for word in _PLAIN_ITEM.findall(text)]
+
+
+def _words(items: _Items) -> list[str]:
     """The standard's reading of a list, in which commas mean no more than spaces."""
-    return [token.text for token in tokens if token.kind != "mark"]
+    return [item for item in items if item is not None]
 
 
-def _phrases(tokens: list[_Token]) -> list[str]:
+def _phrases(items: _Items) -> list[str]:
     """The reading of programs that write names with spaces unquoted: only marks separate them."""
     phrases: list[list[str]] = [[]]
-    for token in tokens:
-        if token.kind == "mark":
+    for item in items:
+        if item is None:
             phrases.append([])
         else:
-            phrases[-1].append(token.text)
+            phrases[-1].append(item)
     return [" ".join(words) for words in phrases if words]

@@ -39,8 +39,9 @@ class Declarations:
             raise self.error(line, f"the variable {name!r} is declared twice")
         if len(states) == 0:
             raise self.error(line, f"the variable {name!r} has no states")
-        if (most := Counter(states).most_common(1)[0])[1] > 1:
-            raise self.error(line, f"the variable {name!r} lists the state {most[0]!r} twice")
+        if len(set(states)) < len(states):
+            [(state, _)] = Counter(states).most_common(1)
+            raise self.error(line, f"the variable {name!r} lists the state {state!r} twice")
         self.states[name], self._lines[name] = states, line
 
     def shape(self, name: str, parents: Sequence[str], line: int = 0) -> tuple[int, ...]:
@@ -61,10 +62,10 @@ class Declarations:
             )
         return shape
 
-    def numbers(self, words: Sequence[str], count: int, name: str, line: int) -> Floats:
+    def numbers(self, words: Sequence[str], count: int, name: str, line: int) -> list[float]:
         """Reads ``count`` of a table's probabilities."""
         try:
-            values = np.array([float(word) for word in words])
+            values = [*map(float, words)]
         except ValueError as error:
             raise self.error(line, f"in the table of {name!r}, {error}") from None
         if len(values) != count:
@@ -81,7 +82,11 @@ class Declarations:
         row_lines: Indices | None = None,
     ) -> None:
         """Rows that miss 1 by rounding are scaled to it."""
-        if not (fine := _sums_to_one(table)).all():
+        with np.errstate(all="ignore"):
+            sums = table.sum(axis=-1, keepdims=True)
+        errors = abs(sums - 1)
+        is_close = table.min() >= 0 and errors.max() < 0.001
+        if not is_close and not (fine := _sums_to_one(table)).all():
             row = np.unravel_index(fine.argmin(), fine.shape)
             pairs = (f"{p} = {self.states[p][int(i)]}" for p, i in zip(parents, row, strict=True))
             given = f" given {', '.join(pairs)}" if parents else ""
@@ -90,8 +95,7 @@ class Declarations:
                 f"the probabilities of {name!r}{given} must be at least 0 and sum to 1, but are "
                 f"{np.array2string(table[row], separator=', ', threshold=12)}",
             )
-        sums = table.sum(axis=-1, keepdims=True)
-        table = table / np.where(abs(sums - 1) > 1e-14, sums, 1)
+        table = table / np.where(errors > 1e-14, sums, 1)
         self._nodes[name], self._lines[name] = Node(name, self.states[name], parents, table), line
         self._n_cells += table.size
 

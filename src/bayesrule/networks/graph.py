@@ -68,11 +68,14 @@ def markov_blanket(parents: Parents, node: int) -> list[int]:
 
 def d_separated(parents: Parents, first: set[int], second: set[int], given: set[int]) -> bool:
     """Whether ``given`` cuts the two sets apart in the moral graph of all their ancestors."""
-    relevant, children = with_ancestors(parents, first | second | given), children_of(parents)
+    families: dict[int, list[tuple[int, ...]]] = {}  # Those that each node is in.
+    for child in with_ancestors(parents, first | second | given):
+        for node in (family := (child, *parents[child])):
+            families.setdefault(node, []).append(family)
     reached, pending = set(given), [*first]
-    while pending:
+    while pending and pending[-1] not in second:
         if (node := pending.pop()) not in reached:
             reached.add(node)
-            for child in relevant.intersection((node, *children[node])):
-                pending += (child, *parents[child])
-    return reached.isdisjoint(second)
+            for family in families[node]:
+                pending += family
+    return not pending

@@ -140,13 +140,12 @@ def from_nodes(nodes: Sequence[Node]) -> tuple[Schema, JointTables]:
     for node, own in zip(nodes, states, strict=True):
         if len(set(own.tolist())) < len(node.states):
             raise ValueError(f"the states of {node.name!r} must differ, and not be None or NaN")
-    orders = [np.arange(len(own)) if is_text(own) else np.argsort(own) for own in states]
     parents = tuple(tuple(index[name] for name in node.parents) for node in nodes)
-    tables = tuple(
-        node.table[np.ix_(*(orders[v] for v in (*parents[j], j)))] for j, node in enumerate(nodes)
-    )
-    categories = tuple(own[order] for own, order in zip(states, orders, strict=True))
-    return Schema(tuple(index), categories, (None,) * len(nodes)), JointTables(parents, tables)
+    joint = JointTables(parents, tuple(node.table for node in nodes))
+    for j, own in enumerate(states):
+        if not is_text(own) and np.any(own[1:] < own[:-1]):
+            states[j], joint = np.sort(own), joint.with_states(j, np.argsort(own))
+    return Schema(tuple(index), tuple(states), (None,) * len(nodes)), joint
 
 
 def to_nodes(schema: Schema, joint: JointTables) -> list[Node]:

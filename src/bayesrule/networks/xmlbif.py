@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 from xml.parsers import expat
 from xml.sax.saxutils import escape
 
+import numpy as np
+
 from bayesrule.networks.declarations import Declarations, Node
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -49,7 +51,7 @@ def parse(content: bytes, source: str) -> list[Node]:
         parents = [each.text for each in definition.all("GIVEN")]
         shape = declared.shape(name, parents, definition.line)
         values = declared.numbers(table.text.split(), prod(shape), name, table.line)
-        declared.add_table(name, parents, values.reshape(shape), table.line)
+        declared.add_table(name, parents, np.reshape(values, shape), table.line)
     return declared.finish()
 
 

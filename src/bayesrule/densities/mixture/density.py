@@ -37,14 +37,6 @@ class MixtureHooks:
         return [without_empty_classes(fitted.statistics.term(), fitted.class_weights)]
 
 
-def draw_from_mixtures(estimator: Any, components: Indices, rng: np.random.Generator) -> Floats:
-    """A row from each of the given components, which are numbered across all the classes."""
-    term = quadratic_of(estimator)
-    rows: Floats = estimator._state.statistics.class_means[term.owners[components]]
-    rows[:, term.columns] = term.draw(components, rng)
-    return rows
-
-
 class GaussianMixture(MixtureHooks, Density[MixtureStatistics]):
     """A weighted sum of Gaussians, fitted by EM to rows that may have weights and gaps.
 
@@ -124,7 +116,8 @@ class GaussianMixture(MixtureHooks, Density[MixtureStatistics]):
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
-        return draw_from_mixtures(self, rng.choice(self.n_components_, n, p=self.weights_), rng)
+        components = rng.choice(self.n_components_, n, p=self.weights_)
+        return quadratic_of(self).draw(components, rng, self._state.statistics.class_means)
 
     @property
     def n_components_(self) -> int:

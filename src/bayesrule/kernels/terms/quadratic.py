@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from bayesrule.kernels.components import Components, Gaussians
+from bayesrule.kernels.components import Components, Gaussians, with_long_lines
 from bayesrule.kernels.rows import Block, Coding
 from bayesrule.kernels.scorer import log_sum_exp
+from bayesrule.kernels.sparse import is_squarable
 from bayesrule.kernels.types import Array, Floats, Indices
+
+_HARMLESS_OFFSET = 200  # Rows need no centring where that would save under 1e-13 of rounding.
 
 
 def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[Block], Floats]:
@@ -21,9 +24,9 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
     own = slice(None) if np.array_equal(columns, np.arange(len(codings))) else columns
 
     def score_components(block: Block) -> Floats:
-        if linear and block.relative and (each := linear(block.cells[:, own])) is not None:
-            return each
-        x = block.cells.T[columns].T  # Column-major, so that NumPy's inner loops are long.
+        if linear and block.relative and (block.is_regular or is_squarable(block.cells[:, own])):
+            return linear(block.cells[:, own])
+        x = with_long_lines(block.cells[:, own])
         if "column_dof" in fields:
             return _student_columns(components, x, fields["column_dof"])
         if "dof" in fields:
@@ -47,7 +50,7 @@ def gaussian_log_densities(components: Components, x: Floats) -> Floats:
     return np.where(n_known == 0, 0, (log_dets - n_known / 2 * np.log(2 * np.pi)) - q / 2)
 
 
-def _linear_form(components: Components) -> Callable[[Floats], Floats | None] | None:
+def _linear_form(components: Components) -> Callable[[Floats], Floats] | None:
     """One covariance makes the quadratic part common, which leaves w'(x - centre) + offset.
 
     It rounds at 1e-16 of the squared distances between the means, so classes that are very far
@@ -58,10 +61,13 @@ def _linear_form(components: Components) -> Callable[[Floats], Floats | None] | 
     z = apply(components.means - centre, whitener.T)
     weights, offsets = apply(z, whitener), -np.square(z).sum(axis=1, keepdims=True) / 2
 
-    def score(x: Floats) -> Floats | None:
-        centred = x - centre
-        cells = centred.ravel("K")
-        return weights @ centred.T + offsets if np.isfinite(cells @ cells) else None
+    is_near_origin = (np.abs(weights) @ np.abs(centre)).max() < _HARMLESS_OFFSET
+    shifted = offsets - weights @ centre[:, None] if is_near_origin else offsets
+
+    def score(x: Floats) -> Floats:
+        scores: Floats = weights @ (x if is_near_origin else x - centre).T
+        scores += shifted
+        return scores
 
     return score if offsets.min() > -1e6 else None
 

@@ -17,12 +17,14 @@ def build(fields: Mapping[str, Array], codings: Sequence[Coding]) -> Callable[[B
     entries = np.zeros((starts[-1], n_classes))
     for f, table in enumerate(families.split(fields["log_probabilities"], levels, (n_classes,))):
         entries[starts[f] : starts[f + 1] - 1] = table.reshape(n_classes, -1).T
-    lists = families.lists()
+    lists, lengths = families.lists(), np.diff(families.ends, prepend=0)
+    alike = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+    groups = [(own, np.transpose([lists[f] for f in own])) for own in alike]
 
     def score(block: Block) -> Floats:
         chosen = np.empty((len(lists), len(block.codes)), np.intp)
-        for f, family in enumerate(lists):
-            chosen[f] = starts[f] + family_cells(block.codes, family, levels)
+        for own, members in groups:
+            chosen[own] = (starts[own] + family_cells(block.codes, members, levels)).T
         return np.asarray(indicators(chosen.T, len(entries)) @ entries)
 
     return score

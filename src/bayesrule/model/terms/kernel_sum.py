@@ -33,8 +33,9 @@ class KernelSum(Term):
         if self.window == "epanechnikov":
             # It is the marginal of a uniform point on the sphere in d + 4 dimensions.
             noise /= np.sqrt((noise**2).sum(axis=1) + rng.chisquare(4, n))[:, None]
-        steps = noise * self.factor if self.factor.ndim == 1 else noise @ self.factor.T
-        return np.asarray(self.points[chosen] + steps)
+        rows: Floats = noise * self.factor if self.factor.ndim == 1 else noise @ self.factor.T
+        rows += self.points.take(chosen, axis=0)
+        return rows
 
 
 def log_peaks(window: str, d: int) -> Floats:

@@ -7,6 +7,7 @@ import scipy
 
 from bayesrule.columns.schema import Schema
 from bayesrule.kernels.components import Gaussians
+from bayesrule.kernels.rows import block_size
 from bayesrule.kernels.types import Floats, Indices
 from bayesrule.model.term import Term
 
@@ -51,22 +52,35 @@ class Quadratic(Term):
             matrices[:, own[:, None], own] = roots @ roots.mT
         return matrices
 
-    def draw(self, components: Indices, rng: np.random.Generator) -> Floats:
-        """A point over the term's columns from each of the given components."""
-        return self.from_normal(
-            components, rng.standard_normal((len(components), len(self.columns))), rng
-        )
+    def draw(self, components: Indices, rng: np.random.Generator, means: Floats) -> Floats:
+        """A row from each of the given components. Columns that the term leaves out keep the
+        ``means``, which are its classes by all columns."""
+        (_, d), roots = means.shape, self.roots()
+        rows, step = np.empty((len(components), d)), max(block_size(d), 256 * len(roots))
+        for first in range(0, len(rows), step):
+            own, out = components[first : first + step], rows[first : first + step]
+            order = np.argsort(own.astype(np.min_scalar_type(len(roots))), kind="stable")
+            normal = rng.standard_normal((len(own), len(self.columns)))
+            drawn = self.from_normal(np.bincount(own), normal, roots, rng)
+            if len(self.columns) < d:
+                out[:] = means[self.owners[own]]
+                out[order[:, None], self.columns] = drawn
+            else:
+                places = np.empty_like(order)
+                places[order] = np.arange(len(order))
+                drawn.take(places, axis=0, out=out, mode="clip")
+        return rows
 
-    def from_normal(self, components: Indices, normal: Floats, rng: np.random.Generator) -> Floats:
-        """Turn standard normal points into draws from the given components, in place."""
-        dof = self.column_dof if self.dof is None else self.dof[:, None]
-        if dof is not None:
-            normal *= np.sqrt(dof[components] / rng.chisquare(dof[components]))
-        roots = self.roots()
-        for c in np.flatnonzero(np.bincount(components)):
-            own = np.flatnonzero(components == c)
-            spread = normal[own] * roots[c] if roots.ndim == 2 else normal[own] @ roots[c].T
-            normal[own] = self.means[c] + spread
+    def from_normal(
+        self, counts: Indices, normal: Floats, roots: Floats, rng: np.random.Generator
+    ) -> Floats:
+        """Turn standard normal points into so many draws from each component in turn, in place."""
+        dof, ends = self.column_dof if self.dof is None else self.dof[:, None], counts.cumsum()
+        for c in np.flatnonzero(counts):
+            own = normal[ends[c] - counts[c] : ends[c]]
+            if dof is not None:
+                own *= np.sqrt(dof[c] / rng.chisquare(dof[c], (len(own), dof.shape[1])))
+            np.add(own * roots[c] if roots.ndim == 2 else own @ roots[c].T, self.means[c], out=own)
         return normal
 
     def by_column(self, schema: Schema) -> list[Term]:
