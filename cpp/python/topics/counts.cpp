@@ -63,6 +63,15 @@ void bind_counts(py::module_& module) {
     return arrays;
   });
 
+  module.def("find_bins", [](const py::tuple& rows, const py::sequence& codings, int threads) {
+    const RowsView input(rows);
+    const CodingsView coded(codings);
+    py::array_t<double> out({input->n_rows, input->n_columns});
+    released(threads,
+             [&, to = writable(out)](const Execution& how) { find_bins(*input, *coded, to, how); });
+    return out;
+  });
+
   py::class_<CodedRows>(module, "CodedRows")
       .def("count", [](const CodedRows& coded, const FamilyArrays& families, int threads) {
         auto tables = zeros({view(families).starts(coded.levels()).back()});

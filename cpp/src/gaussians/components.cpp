@@ -109,21 +109,25 @@ void Components::marginal_distances(const IrregularRows& rows, std::size_t c, do
   // The distance of the filled row is the marginal one. Measuring it afresh avoids the
   // cancellation in the Schur complement.
   Scratch scratch;
-  const Selection filled = {new_panel(scratch, d_, rows.rows.size()), in_order_.data(), d_};
-  kernel.fill(rows.x, rows.gaps, mean(c), precision(c), filled, lost, nullptr, nullptr);
-  kernel.triangular(filled, mean(c), whitener(c), q);
+  kernel.triangular(filled(rows, c, lost, {}, scratch), mean(c), whitener(c), q);
+}
+
+Selection Components::filled(const IrregularRows& rows, std::size_t c, double* lost,
+                             const GapSums& sums, Scratch& scratch) const {
+  const Selection out = {new_panel(scratch, d_, rows.rows.size()), in_order_.data(), d_};
+  kernels<QuadraticKernels>().fill(rows.x, rows.gaps, mean(c), precision(c), out, lost, sums);
+  return out;
 }
 
 void Components::fill(const IrregularRows& rows, std::size_t c, const double* weights, Panel cells,
                       double* scatter) const {
   Scratch scratch;
   const std::size_t n = rows.rows.size();
-  const Selection filled = {new_panel(scratch, d_, n), in_order_.data(), d_};
+
   double *lost = scratch.take<double>(padded(n)), *own_weights = scratch.take<double>(padded(n));
   for (std::size_t i = 0; i < padded(n); ++i) own_weights[i] = i < n ? weights[rows.rows[i]] : 0;
-  kernels<QuadraticKernels>().fill(rows.x, rows.gaps, mean(c), precision(c), filled, lost,
-                                   own_weights, scatter);
-  for (std::size_t j = 0; j < d_; ++j) rows.put_back(filled[j], cells[view_.columns[j]]);
+  const Selection whole = filled(rows, c, lost, {own_weights, scatter}, scratch);
+  for (std::size_t j = 0; j < d_; ++j) rows.put_back(whole[j], cells[view_.columns[j]]);
 }
 
 }  // namespace bayesrule::internal

@@ -45,6 +45,10 @@ class Components {
   // Squared distances over the known cells, and how much of log_det_whitener the gaps take away.
   void marginal_distances(const IrregularRows& rows, std::size_t c, double* q, double* lost) const;
 
+  // With full whiteners: the rows with each gap at its expectation under component c.
+  Selection filled(const IrregularRows& rows, std::size_t c, double* lost, const GapSums& sums,
+                   Scratch& scratch) const;
+
   // The E-step for gaps, with full whiteners: writes their expectations under component c into
   // `cells`, the whole tile's, and adds their covariance times its rows' weights to `scatter`.
   void fill(const IrregularRows& rows, std::size_t c, const double* weights, Panel cells,

@@ -5,11 +5,12 @@
 namespace bayesrule::internal {
 namespace {
 
-// Covers n outputs by calls of body(Count<outputs>, first output), in few and even groups. Six
-// outputs of a block fill the registers.
+constexpr std::size_t kGroup = 6;  // So many outputs of a block fill the registers.
+
+// Covers n outputs by calls of body(Count<outputs>, first output), in few and even groups.
 template <class Body>
 BAYESRULE_INLINE void for_each_group(std::size_t n, Body body) {
-  for (std::size_t first = 0, groups = (n + 5) / 6; groups > 0; --groups) {
+  for (std::size_t first = 0, groups = (n + kGroup - 1) / kGroup; groups > 0; --groups) {
     const std::size_t size = (n - first) / groups;
     if (size == 1) body(Count<1>{}, first);
     if (size == 2) body(Count<2>{}, first);
@@ -24,7 +25,10 @@ BAYESRULE_INLINE void for_each_group(std::size_t n, Body body) {
 // With `width`, the weights of one column lie together.
 template <bool kCentred, bool kByColumn = false>
 void affine_as(Selection x, const double* centre, const double* weights, const double* offsets,
-               Panel out, std::size_t width) {
+               Panel out, std::size_t width, const char* upcoming) {
+  // A block's groups of outputs share the fetching of as many cells as the block holds.
+  const std::size_t n_groups = (out.count + kGroup - 1) / kGroup;
+  const std::size_t step = upcoming ? kBlock * sizeof(Vec) / (n_groups + !n_groups) : 0;
   for_each_block(out.width, [&](auto vectors, std::size_t row) {
     for_each_group(out.count, [&](auto outputs, std::size_t k) {
       constexpr std::size_t V = decltype(vectors)::value, N = outputs.value;
@@ -33,6 +37,8 @@ void affine_as(Selection x, const double* centre, const double* weights, const d
         unrolled<V>([&](std::size_t v) { total[n][v] = splat(offsets ? offsets[k + n] : 0); });
       });
       for (std::size_t j = 0; j < x.count; ++j) {
+        for (std::size_t at = 0; at < step; at += 64) __builtin_prefetch(upcoming + at, 0, 2);
+        upcoming += step;
         Vec cell[V];
         unrolled<V>([&](std::size_t v) {
           cell[v] = load(x[j] + row + v * kLanes);
@@ -51,13 +57,13 @@ void affine_as(Selection x, const double* centre, const double* weights, const d
 }
 
 void affine(Selection x, const double* centre, const double* weights, const double* offsets,
-            Panel out) {
-  (centre ? affine_as<true> : affine_as<false>)(x, centre, weights, offsets, out, 0);
+            Panel out, const char* upcoming) {
+  (centre ? affine_as<true> : affine_as<false>)(x, centre, weights, offsets, out, 0, upcoming);
 }
 
 void affine_by_column(Selection x, const double* weights, std::size_t width, const double* offsets,
-                      Panel out) {
-  affine_as<false, true>(x, nullptr, weights, offsets, out, width);
+                      Panel out, const char* upcoming) {
+  affine_as<false, true>(x, nullptr, weights, offsets, out, width, upcoming);
 }
 
 template <class Map>

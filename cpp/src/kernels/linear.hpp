@@ -8,12 +8,13 @@ namespace bayesrule::internal {
 struct LinearKernels {
   // out[k] = offsets[k] + sum over j of weights[k][j] (x[j] - centre[j]).
   // `weights` is out.count by x.count in C order. `offsets` and `centre` may be null, for zeros.
+  // Meanwhile as many doubles as x holds are fetched from `upcoming`, unless that is null.
   void (*affine)(Selection x, const double* centre, const double* weights, const double* offsets,
-                 Panel out);
+                 Panel out, const char* upcoming);
 
   // The same with no centre, where `weights` is x.count by `width` in C order.
   void (*affine_by_column)(Selection x, const double* weights, std::size_t width,
-                           const double* offsets, Panel out);
+                           const double* offsets, Panel out, const char* upcoming);
 
   // out[j] = x[j], or whether it exceeds `threshold` if that is not null; 0 where x[j] is NaN.
   void (*features)(Selection x, const double* threshold, Panel out);

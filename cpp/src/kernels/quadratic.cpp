@@ -131,12 +131,17 @@ Vec factorise(Triangle l) {
   return log_det;
 }
 
-// Solves L L' y = y in place, for the entries from `first` on; those before it must be zero.
-void solve(Triangle l, std::size_t first, Vec* y) {
+// Solves L y = y in place, for the entries from `first` on; those before it must be zero.
+BAYESRULE_INLINE void solve_lower(Triangle l, std::size_t first, Vec* y) {
   for (std::size_t a = first; a < l.m; ++a) {
     for (std::size_t b = first; b < a; ++b) y[a] = fma(-l[a][b], y[b], y[a]);
     y[a] *= l[a][a];
   }
+}
+
+// The same for L L' y = y.
+void solve(Triangle l, std::size_t first, Vec* y) {
+  solve_lower(l, first, y);
   for (std::size_t a = l.m; a-- > first;) {
     y[a] *= l[a][a];
     for (std::size_t b = first; b < a; ++b) y[b] = fma(-l[a][b], y[a], y[b]);
@@ -146,7 +151,7 @@ void solve(Triangle l, std::size_t first, Vec* y) {
 // The gaps' expectation is mean[M] - A[M, M]^-1 (A r)[M], where r is x - mean, or 0 in a gap.
 // Each lane has its own M; lanes with fewer gaps are padded with the identity.
 void fill(Selection x, Gaps gaps, const double* mean, const double* precision, Selection filled,
-          double* lost, const double* weights, double* scatter) {
+          double* lost, const GapSums& sums) {
   const std::size_t d = x.count, width = x.panel.width;
   for (std::size_t j = 0; j < d; ++j) {
     for (std::size_t row = 0; row < width; row += kLanes) {
@@ -156,7 +161,7 @@ void fill(Selection x, Gaps gaps, const double* mean, const double* precision, S
   }
   Scratch scratch;
   const Panel pull = {scratch.take<double>(d * x.panel.pitch), d, width, x.panel.pitch};
-  LinearKernels::BAYESRULE_ISA.affine(filled, mean, precision, nullptr, pull);
+  LinearKernels::BAYESRULE_ISA.affine(filled, mean, precision, nullptr, pull, nullptr);
 
   for (std::size_t row = 0; row < width; row += kLanes) {
     const std::uint32_t* counts = gaps.counts + row;
@@ -187,13 +192,30 @@ void fill(Selection x, Gaps gaps, const double* mean, const double* precision, S
       }
     }
 
-    for (std::size_t b = 0; scatter && b < m; ++b) {
-      for (std::size_t a = b; a < m; ++a) y[a] = a == b ? load(weights + row) : Vec{};
+    for (std::size_t k = 0; k < sums.forms.count; ++k) {
+      for (std::size_t a = 0; a < m; ++a) {
+        Vec entries;
+        unrolled<kLanes>([&](std::size_t lane) {
+          entries[lane] = sums.vectors[k * d + (a < counts[lane] ? gaps_of(lane)[a] : 0)];
+        });
+        y[a] =
+            __builtin_convertvector((Lanes<std::int32_t>)load(counts), Vec) > static_cast<double>(a)
+                ? entries
+                : Vec{};
+      }
+      solve_lower(block, 0, y);
+      Vec form = {};
+      for (std::size_t a = 0; a < m; ++a) form = fma(y[a], y[a], form);
+      store(sums.forms[k] + row, form);
+    }
+
+    for (std::size_t b = 0; sums.scatter && b < m; ++b) {
+      for (std::size_t a = b; a < m; ++a) y[a] = a == b ? load(sums.weights + row) : Vec{};
       solve(block, b, y);
       for (std::size_t lane = 0; lane < kLanes; ++lane) {
         const std::uint32_t* gap = gaps_of(lane);
         for (std::size_t a = b; a < counts[lane]; ++a) {
-          scatter[x.lines[gap[a]] * x.panel.count + x.lines[gap[b]]] += y[a][lane];
+          sums.scatter[x.lines[gap[a]] * x.panel.count + x.lines[gap[b]]] += y[a][lane];
         }
       }
     }

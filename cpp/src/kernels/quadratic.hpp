@@ -12,6 +12,17 @@ struct Gaps {
   const std::uint32_t* columns;  // rows x d: each row's own, ascending, at its start
 };
 
+// What `fill` makes of each row's A[M, M]^-1, the covariance of its gaps. Null parts are skipped.
+struct GapSums {
+  // Weight times the covariance is added to the lower triangle of `scatter`, whose rows and columns
+  // are the lines of x.panel.
+  const double* weights = nullptr;
+  double* scatter = nullptr;
+  // For each of forms.count vectors v of d entries, its line gets v[M]' A[M, M]^-1 v[M].
+  const double* vectors = nullptr;
+  Panel forms = {};
+};
+
 struct QuadraticKernels {
   // out = |whitener (x - mean)|^2, for a lower-triangular whitener in C order.
   void (*triangular)(Selection x, const double* mean, const double* whitener, double* out);
@@ -31,11 +42,9 @@ struct QuadraticKernels {
                           const double* dof, const double* constants, double* out);
 
   // Copies x to `filled`, with each gap at its expectation given the row's other cells.
-  // With A the precision matrix and M a row's gaps, lost = (log det A[M, M]) / 2. If `scatter` is
-  // not null, weight times the gaps' covariance A[M, M]^-1 is added to its lower triangle, whose
-  // rows and columns are the lines of x.panel.
+  // With A the precision matrix and M a row's gaps, lost = (log det A[M, M]) / 2.
   void (*fill)(Selection x, Gaps gaps, const double* mean, const double* precision,
-               Selection filled, double* lost, const double* weights, double* scatter);
+               Selection filled, double* lost, const GapSums& sums);
 
   // precision = whitener' whitener.
   void (*precision)(const double* whitener, std::size_t d, double* precision);

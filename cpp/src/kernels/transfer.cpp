@@ -32,7 +32,7 @@ BAYESRULE_INLINE Vec read_cells(const char* from) {
 }
 
 template <class T>
-void read_as(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows,
+bool read_as(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows,
              Panel out) {
   constexpr std::ptrdiff_t kSize = sizeof(T);
   const char* const base = static_cast<const char*>(first.data);
@@ -41,16 +41,28 @@ void read_as(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, Row
     return static_cast<std::ptrdiff_t>(row) * first.stride;
   };
 
+  // The squares of all that is read. Fewer than 2^32 such sums below kMostSquares cannot overflow.
+  constexpr bool kReal = __is_same(T, double) || __is_same(T, float);
+  constexpr double kMostSquares = 0x1p980;
+  Vec squares[4] = {};
+  const auto noted = [&](Vec cells, std::size_t chain) {
+    if constexpr (kReal) squares[chain % 4] = fma(cells, cells, squares[chain % 4]);
+    return cells;
+  };
+
   std::size_t done = 0;
   if (first.stride == kSize && !rows.indices) {
     done = rows.count / kLanes * kLanes;
     for (std::size_t j = 0; j < out.count; ++j) {
       const char* column = base + offset(0) + static_cast<std::ptrdiff_t>(j) * column_stride;
-      for (std::size_t i = 0; i < done; i += kLanes) {
-        // The next tile's part of this column: too many streams for the hardware to follow.
-        __builtin_prefetch(column + (rows.count + i) * sizeof(T), 0, 2);
-        store(out[j] + i, read_cells<T>(column + i * sizeof(T)));
-      }
+      for_each_block(done, [&](auto vectors, std::size_t row) {
+        unrolled<vectors.value>([&](std::size_t v) {
+          const std::size_t i = row + v * kLanes;
+          // The next tile's part of this column: too many streams for the hardware to follow.
+          __builtin_prefetch(column + (rows.count + i) * sizeof(T), 0, 2);
+          store(out[j] + i, noted(read_cells<T>(column + i * sizeof(T)), v));
+        });
+      });
     }
   } else if (column_stride == kSize && first.stride > 0) {
     // The last vector of a row reaches into the next rows, so stop short of the array's end.
@@ -64,7 +76,7 @@ void read_as(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, Row
         Vec block[kLanes];
         unrolled<kLanes>([&](std::size_t i) {
           __builtin_prefetch(from[i] + j * sizeof(T) + ahead, 0, 2);
-          block[i] = read_cells<T>(from[i] + j * sizeof(T));
+          block[i] = noted(read_cells<T>(from[i] + j * sizeof(T)), i);
         });
         transpose(block);
         unrolled<kLanes>([&](std::size_t i) {
@@ -74,22 +86,27 @@ void read_as(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, Row
     }
   }
 
-  if (done == out.width) return;
-  for (std::size_t j = 0; j < out.count; ++j) {
+  for (std::size_t j = 0; j < out.count && done < out.width; ++j) {
     const char* column = base + static_cast<std::ptrdiff_t>(j) * column_stride;
     for (std::size_t i = rows.count / kLanes * kLanes; i < out.width; i += kLanes) {
       store(out[j] + i, Vec{});
     }
-    for (std::size_t i = done; i < rows.count; ++i) out[j][i] = read_cell<T>(column + offset(i));
+    double own = 0;
+    for (std::size_t i = done; i < rows.count; ++i) {
+      const double cell = out[j][i] = read_cell<T>(column + offset(i));
+      if constexpr (kReal) own += cell * cell;
+    }
+    squares[0] += own;
   }
+  return sum((squares[0] + squares[1]) + (squares[2] + squares[3])) < kMostSquares;
 }
 
-void read(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows, Panel out) {
+bool read(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows, Panel out) {
   static constexpr decltype(&read) kByType[] = {
       read_as<double>,        read_as<float>,        read_as<std::int8_t>,  read_as<std::int16_t>,
       read_as<std::int32_t>,  read_as<std::int64_t>, read_as<std::uint8_t>, read_as<std::uint16_t>,
       read_as<std::uint32_t>, read_as<std::uint64_t>};
-  kByType[static_cast<int>(first.type)](first, column_stride, n_rows, rows, out);
+  return kByType[static_cast<int>(first.type)](first, column_stride, n_rows, rows, out);
 }
 
 std::size_t find_irregular(Panel cells, std::uint32_t* rows) {
@@ -129,8 +146,25 @@ void encode(const double* x, std::size_t width, double first, std::int32_t size,
   }
 }
 
+// Binary searches without branches, several at a time to hide their latency.
+void search_cuts(const double* x, std::size_t width, const double* cuts, std::size_t n_cuts,
+                 std::int32_t* codes) {
+  for (std::size_t row = 0; row < width; row += kPadding, x += kPadding) {
+    std::size_t below[kPadding] = {};
+    for (std::size_t left = n_cuts; left > 1; left -= left / 2) {
+      unrolled<kPadding>(
+          [&](std::size_t i) { below[i] += (x[i] > cuts[below[i] + left / 2 - 1]) * (left / 2); });
+    }
+    unrolled<kPadding>([&](std::size_t i) {
+      codes[row + i] =
+          static_cast<std::int32_t>(x[i] == x[i] ? below[i] + (x[i] > cuts[below[i]]) : n_cuts + 1);
+    });
+  }
+}
+
 void bin(const double* x, std::size_t width, const double* cuts, std::size_t n_cuts,
          std::int32_t* codes) {
+  if (n_cuts > 16 * kLanes) return search_cuts(x, width, cuts, n_cuts, codes);
   for_each_block(width, [&](auto vectors, std::size_t row) {
     constexpr std::size_t V = vectors.value;
     Vec cell[V], below[V] = {};

@@ -15,7 +15,8 @@ struct RowSet {
 
 struct TransferKernels {
   // Reads out.count columns of a matrix of n_rows, converting to double and padding with zeros.
-  void (*read)(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows,
+  // Returns true only if `find_irregular` would find no row, whatever other columns they have.
+  bool (*read)(Column first, std::ptrdiff_t column_stride, std::size_t n_rows, RowSet rows,
                Panel out);
 
   // Lists the rows with a cell that is NaN, infinite or too large to square, and counts them.

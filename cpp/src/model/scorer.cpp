@@ -70,6 +70,10 @@ class Scorer::Pass {
         top_(line()) {}
 
   void run(const Execution& execution, double* values, std::int64_t* choices) {
+    // Fetched while the terms are scored, the output's memory is ready when it is written.
+    const std::size_t fetched = std::min<std::size_t>(tile_.n_rows() * model_.width(output_), 1024);
+    for (std::size_t i = 0; i < fetched; i += 8) __builtin_prefetch(values + i, 1, 2);
+
     const bool decides = output_ >= Output::decide, novelty = decides && policy_.min_log_density;
     model_.likelihood->score(tile_, {output_ > Output::joint && !novelty, execution, decides},
                              scores_);
@@ -149,7 +153,8 @@ class Scorer::Pass {
       }
     } else {
       const Selection posteriors = {scores_, model_.each_class_.data(), scores_.count};
-      kernels<LinearKernels>().affine(posteriors, nullptr, policy_.costs.data(), nullptr, costed);
+      kernels<LinearKernels>().affine(posteriors, nullptr, policy_.costs.data(), nullptr, costed,
+                                      nullptr);
     }
     return risks;
   }

@@ -36,27 +36,32 @@ Tile::Tile(const Rows& source, std::span<const Coding> codings, std::size_t capa
 
 void Tile::load(RowSet rows) {
   const auto& transfer = kernels<TransferKernels>();
-  const auto is_real = [](Column column) { return column.type <= Type::f32; };
+
   rows_ = rows;
   cells_.width = padded(rows.count);
   if (stored_) {
     n_irregular_ = stored_->load(rows, irregular_);
     return;
   }
-  bool any_real = false;
-  if (source_.columns.empty()) {
-    transfer.read(source_.first, source_.column_stride, source_.n_rows, rows, cells_);
-    any_real = is_real(source_.first);
-  }
+  bool is_regular = !source_.columns.empty() || transfer.read(source_.first, source_.column_stride,
+                                                              source_.n_rows, rows, cells_);
   for (std::size_t j = 0; j < source_.columns.size(); ++j) {
     const Panel line = {cells_[j], 1, cells_.width, cells_.pitch};
-    transfer.read(source_.columns[j], 0, source_.n_rows, rows, line);
-    any_real |= is_real(source_.columns[j]);
+    is_regular &= transfer.read(source_.columns[j], 0, source_.n_rows, rows, line);
   }
-  n_irregular_ = any_real ? transfer.find_irregular(cells_, irregular_) : 0;
+  n_irregular_ = is_regular ? 0 : transfer.find_irregular(cells_, irregular_);
   for (std::size_t j = 0; j < codings_.size(); ++j) {
     if (codings_[j].kind != Coding::number) encode(j);
   }
+}
+
+const char* Tile::upcoming() const {
+  const Column first = source_.first;
+  const std::size_t row = rows_.first + 2 * rows_.count, size = cells_.count * sizeof(double);
+  const bool is_run = first.data && first.type == Type::f64 && !rows_.indices &&
+                      first.stride == static_cast<std::ptrdiff_t>(size);
+  return is_run && row < source_.n_rows ? static_cast<const char*>(first.data) + row * size
+                                        : nullptr;
 }
 
 void Tile::encode(std::size_t column) {

@@ -40,6 +40,10 @@ class Tile {
     return cells_;
   }
 
+  // Where the tile after next starts, if it is a run of doubles; otherwise null. A kernel with
+  // little arithmetic fetches that while it works, which overlaps the two.
+  const char* upcoming() const;
+
   // What a tile of sparse rows has in place of cells(); otherwise null.
   const StoredCells* stored() const { return stored_ ? &*stored_ : nullptr; }
 

@@ -19,10 +19,14 @@ class Lookups {
   void score(const Tile& tile, Panel out) const;
   double work_per_row() const;
 
+  const ClassTable& table() const { return table_; }
+  // A family's first entry.
+  std::size_t start(std::size_t family) const { return starts_[family]; }
+
+ private:
   // Their members are columns of the schema.
   Families families() const { return {members_, ends_}; }
 
- private:
   std::vector<std::int32_t> members_, ends_;
   std::vector<std::int32_t> levels_;  // of each member
   std::vector<std::size_t> starts_;   // Each table's entries are followed by one of zeros.

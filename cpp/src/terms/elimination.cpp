@@ -1,11 +1,11 @@
 // A product of tables: looked up for complete rows, and summed over the gaps of the others.
 #include "networks/elimination.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model/term.hpp"
-#include "tables/lookups.hpp"
+#include "networks/lone_gaps.hpp"
 
 namespace bayesrule::internal {
 namespace {
@@ -15,21 +15,16 @@ class EliminationTerm final : public Term {
   explicit EliminationTerm(const TermSource& source)
       : Term(source, Reads::codes),
         lookups_(source, columns, classes.size()),
-        elimination_(read_elimination(source)) {}
+        elimination_(read_elimination(source)),
+        lone_gaps_(elimination_.factors, lookups_) {}
 
   void score(const Tile& tile, const Request& request, Panel out) const override {
     Scratch scratch;
     const std::int32_t* gaps = elimination_.count_gaps(tile, scratch);
-    auto* incomplete = scratch.take<std::uint32_t>(tile.n_rows());
-    std::size_t count = 0;
-    if (std::count(gaps, gaps + tile.n_rows(), 0) < static_cast<std::ptrdiff_t>(tile.n_rows())) {
-      for (std::uint32_t row = 0; row < tile.n_rows(); ++row) {
-        incomplete[count] = row;
-        count += gaps[row] > 0;
-      }
-    }
-    if (count < out.width) lookups_.score(tile, out);
-    if (count == 0) return;
+    lookups_.score(tile, out);
+    if (std::reduce(gaps, gaps + tile.n_rows(), 0, std::bit_or()) == 0) return;
+    const auto crowded = lone_gaps_.add(tile, out, scratch);
+    if (crowded.empty()) return;
     const auto write = [&](Evaluation& done) {
       for (std::size_t i = 0; i < done.lanes.size(); ++i) {
         out[done.lanes[i].copy][done.lanes[i].row] = done.result()[0][i];
@@ -38,12 +33,15 @@ class EliminationTerm final : public Term {
     const std::function<void(std::size_t)> give_up = [&](std::size_t row) {
       for (std::size_t k = 0; k < out.count; ++k) out[k][row] = NAN;
     };
-    elimination_.run(tile, {incomplete, count}, write, request.lenient ? give_up : nullptr);
+    elimination_.run(tile, crowded, write, request.lenient ? give_up : nullptr);
   }
 
   double work_per_row() const override {
     return lookups_.work_per_row() + elimination_.work_per_row() / 4;
   }
+
+  // Each variable's gaps are summed out several at a time.
+  std::size_t least_tile_rows() const override { return 128; }
 
  private:
   Elimination read_elimination(const TermSource& source) const {
@@ -64,6 +62,7 @@ class EliminationTerm final : public Term {
 
   Lookups lookups_;
   Elimination elimination_;
+  LoneGaps lone_gaps_;
 };
 
 }  // namespace

@@ -49,18 +49,22 @@ class LinearTerm final : public Term {
     return table;
   }
 
-  static void multiply(Selection x, const ClassTable& table, const double* offsets, Panel out) {
+  static void multiply(Selection x, const ClassTable& table, const double* offsets, Panel out,
+                       const char* upcoming = nullptr) {
     for (std::size_t g = 0, k = 0; k < out.count; ++g, k += table.width()) {
       const Panel own = {out[k], std::min(table.width(), out.count - k), out.width, out.pitch};
       kernels<LinearKernels>().affine_by_column(x, table.group(g).data, table.width(),
-                                                offsets ? offsets + k : nullptr, own);
+                                                offsets ? offsets + k : nullptr, own,
+                                                g == 0 ? upcoming : nullptr);
     }
   }
 
   void score_dense(const Tile& tile, Panel out) const {
     const auto& kernel = kernels<LinearKernels>();
     const Selection x = select(tile.cells());
-    if (!threshold_ && tile.irregular().empty()) return multiply(x, weights_, offsets_.data(), out);
+    if (!threshold_ && tile.irregular().empty()) {
+      return multiply(x, weights_, offsets_.data(), out, tile.upcoming());
+    }
     Scratch scratch;
     auto* lines = scratch.take<std::int32_t>(x.count);
     std::iota(lines, lines + x.count, 0);

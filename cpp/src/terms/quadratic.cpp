@@ -4,38 +4,13 @@
 #include <optional>
 
 #include "gaussians/densities.hpp"
-#include "kernels/linear.hpp"
+#include "gaussians/discriminants.hpp"
 #include "kernels/posterior.hpp"
 #include "model/term.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace bayesrule::internal {
 namespace {
-
-// With one covariance the quadratic part is the same for every Gaussian, which leaves
-// w'(x - centre) + offset, where w = precision (mean - centre).
-struct LinearDiscriminants {
-  explicit LinearDiscriminants(const Components& components) : centre(components.mean(0)) {
-    const std::size_t d = components.columns().size();
-    const double* whitener = components.whitener(0);
-    weights.resize(components.count() * d);
-    for (std::size_t c = 0; c < components.count(); ++c) {
-      double& offset = offsets.emplace_back(0);
-      for (std::size_t i = 0; i < d; ++i) {
-        const std::size_t first = components.is_diagonal() ? i : 0;
-        const double* factor = whitener + (components.is_diagonal() ? 0 : i * d);
-        double z = 0;
-        for (std::size_t j = first; j <= i; ++j)
-          z += factor[j] * (components.mean(c)[j] - centre[j]);
-        for (std::size_t j = first; j <= i; ++j) weights[c * d + j] += factor[j] * z;
-        offset -= z * z / 2;
-      }
-    }
-  }
-
-  const double* centre;
-  std::vector<double> weights, offsets;
-};
 
 class QuadraticTerm final : public Term {
  public:
@@ -63,7 +38,8 @@ class QuadraticTerm final : public Term {
       spreads_ = fields.reals("spreads", {n}, Range::positive);
     }
     densities_.emplace(components_, dof_, spreads_);
-    if (components_.is_shared() && dof_.empty()) choose_linear_form();
+    if (components_.is_shared() && dof_.empty()) linear_.emplace(components_, *densities_);
+    if (linear_ && !linear_->is_accurate()) linear_.reset();
   }
 
   void score(const Tile& tile, const Request& request, Panel out) const override {
@@ -112,14 +88,6 @@ class QuadraticTerm final : public Term {
     return whiteners;
   }
 
-  // The linear form rounds at 1e-16 of the squared distances between the means, so classes that
-  // are very far apart keep the quadratic one.
-  void choose_linear_form() {
-    constexpr double kFarthest = 1e6;
-    linear_.emplace(components_);
-    if (!(std::ranges::min(linear_->offsets) > -kFarthest)) linear_.reset();
-  }
-
   void score_components(const Tile& tile, const Request& request, Panel out) const {
     const Selection x = select(tile.cells());
     if (!densities_) {
@@ -131,21 +99,14 @@ class QuadraticTerm final : public Term {
       return;
     }
     if (!linear_ || !request.relative) return densities_->score(tile, out);
-    // The first component is the centre, so its discriminant is 0.
-    std::fill_n(out[0], out.width, 0);
-    kernels<LinearKernels>().affine(x, linear_->centre, linear_->weights.data() + x.count,
-                                    linear_->offsets.data() + 1,
-                                    {out[1], out.count - 1, out.width, out.pitch});
-    if (tile.irregular().empty()) return;
-    Scratch scratch;
-    densities_->score(IrregularRows(tile, columns, scratch), out);
+    linear_->score(tile, out);
   }
 
   std::vector<std::int32_t> owners_;
   std::vector<double> log_weights_, means_, whiteners_, dof_, spreads_, column_constants_;
   Components components_;
   std::optional<Densities> densities_;  // Absent where each column has a t of its own.
-  std::optional<LinearDiscriminants> linear_;
+  std::optional<Discriminants> linear_;
 };
 
 }  // namespace

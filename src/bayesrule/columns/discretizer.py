@@ -11,7 +11,7 @@ from bayesrule.columns.schema import Schema
 from bayesrule.columns.table import read_table
 from bayesrule.columns.targets import read_targets, read_training_weights
 from bayesrule.kernels.backend import threads_for
-from bayesrule.kernels.rows import blocks
+from bayesrule.kernels.cuts import find_bins
 from bayesrule.kernels.types import Array, Floats
 
 
@@ -50,11 +50,7 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
         """Each cell's bin, from 0, of shape (n_rows, n_features). A gap stays NaN."""
         check_is_fitted(self)
         schema = self._schema
-        rows = schema.rows(X)
-        bins = np.empty((rows.n_rows, rows.n_columns))
-        for block in blocks(rows, schema.codings):
-            bins[block.rows] = np.where(np.isnan(block.cells), np.nan, block.codes)
-        return bins
+        return find_bins(schema.rows(X), schema.codings, threads_for(self.n_jobs))
 
     @property
     def cuts_(self) -> list[Floats]:

@@ -1,10 +1,12 @@
 """Supervised binning by the minimum description length rule of Fayyad and Irani (1993)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import xlogy
 
 from bayesrule.kernels.backend import kernel
-from bayesrule.kernels.rows import Rows
+from bayesrule.kernels.rows import Coding, Rows, blocks
 from bayesrule.kernels.types import Floats, Indices
 
 _TIE = 1e-11  # Within this for each row, the first cut wins.
@@ -26,6 +28,15 @@ def mdl_cuts(
         above = _boundaries(counts.reshape(n_labels, len(values)))
         cuts.append(midpoints(values[above - 1], values[above]))
     return cuts
+
+
+@kernel
+def find_bins(rows: Rows, codings: Sequence[Coding], threads: int) -> Floats:
+    """Each cell's bin, from 0, or NaN for a gap. Every column is binned."""
+    bins = np.empty((rows.n_rows, rows.n_columns))
+    for block in blocks(rows, codings):
+        bins[block.rows] = np.where(np.isnan(block.cells), np.nan, block.codes)
+    return bins
 
 
 def midpoints(low: Floats, high: Floats) -> Floats:
