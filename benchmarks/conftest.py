@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sweep import OURS
 
 import bayesrule as br
 
-OURS = "bayesrule"
 SECONDS_EACH = 0.6
 PAUSE = 0.15  # Idle thread pools spin for a while after their work.
 
@@ -21,23 +21,33 @@ _work = {}
 
 
 @pytest.fixture
-def race(benchmark):
+def record():
+    """``record(work, contender, seconds)`` enters a time that was taken elsewhere."""
+
+    def enter(work, contender, seconds, target=None, flops=0, traffic=0):
+        _times[work][contender] = seconds
+        if contender == OURS:
+            _work[work] = target, flops, traffic
+
+    return enter
+
+
+@pytest.fixture
+def race(benchmark, record):
     """``race(work, contender, call)`` times ``call()`` at its best, and returns its result.
 
     Contenders on the same ``work`` share a line of the table. With ours, give the ``target``
     ratio, and the ``flops`` and bytes of memory ``traffic`` that the work cannot do without.
     """
 
-    def run(work, contender, call, *, target=None, flops=0, traffic=0, seconds=SECONDS_EACH):
+    def run(work, contender, call, *, seconds=SECONDS_EACH, pause=PAUSE, **goals):
         benchmark.group, benchmark.name = work, contender
-        time.sleep(PAUSE)
+        time.sleep(pause)
         first = _best_of(1, call)
         iterations = int(np.clip(2e-3 / first, 1, 200))
         rounds = int(np.clip(seconds / (first * iterations), 2, 30))
         result = benchmark.pedantic(call, rounds=rounds, iterations=iterations)
-        _times[work][contender] = benchmark.stats.stats.min
-        if contender == OURS:
-            _work[work] = target, flops, traffic
+        record(work, contender, benchmark.stats.stats.min, **goals)
         return result
 
     return run
@@ -80,7 +90,7 @@ def pytest_terminal_summary(terminalreporter):
             work,
             _milliseconds(ours),
             ", ".join(f"{name} {_milliseconds(seconds)}" for seconds, name in peers),
-            f"{peers[0][0] / ours:.1f}x" if peers else "",
+            f"{peers[0][0] / ours:.{1 + (peers[0][0] < ours)}f}x" if peers else "",
             f"{target}x" if target else "",
             f"{least / ours:.0%}" if least else "",
         ]

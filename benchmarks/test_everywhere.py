@@ -1,39 +1,16 @@
-"""Shapes and containers that have no target, beside scikit-learn: a search for slow corners."""
+"""Every call that scikit-learn has too, on shapes and containers that have no target."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn import discriminant_analysis, mixture, naive_bayes, neighbors
+from sklearn import mixture
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+from sweep import MODELS, OURS, THEIRS, fitted, table
 
 import bayesrule as br
 
-MODELS = {
-    "QDA": (
-        br.GaussianClassifier(),
-        discriminant_analysis.QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.1),
-    ),
-    "LDA": (
-        br.GaussianClassifier("tied"),
-        discriminant_analysis.LinearDiscriminantAnalysis(solver="lsqr"),
-    ),
-    "Diagonal": (br.GaussianClassifier("diagonal"), naive_bayes.GaussianNB()),
-    "Categorical": (br.NaiveBayes(categorical="all"), naive_bayes.CategoricalNB()),
-    "Multinomial": (br.MultinomialNB(), naive_bayes.MultinomialNB()),
-    "Bernoulli": (br.BernoulliNB(binarize=3), naive_bayes.BernoulliNB(binarize=3)),
-    "5-NN": (br.KNNClassifier(), neighbors.KNeighborsClassifier()),
-    "Mixture": (br.GaussianMixture(3), mixture.GaussianMixture(3, random_state=0)),
-}
-ON_COUNTS = {"Categorical", "Multinomial", "Bernoulli"}
-CONTAINERS = {
-    "float64": np.asarray,
-    "float32": np.float32,
-    "uint8": lambda X: np.uint8(X if X.min() >= 0 else X * 10 + 128),
-    "Fortran": np.asfortranarray,
-    "pandas": lambda X: pd.DataFrame(X).add_prefix("c"),
-}
 SHAPES = [
     (100, 4, 3, "float64"),
     (300, 50, 2, "pandas"),
@@ -44,43 +21,61 @@ SHAPES = [
     (50_000, 37, 5, "Fortran"),
     (50_000, 37, 5, "uint8"),
 ]
-MOST_NEIGHBOUR_QUERIES = 2_000
+SCORING = ["predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba", "kneighbors"]
+CASES = [
+    (model, method)
+    for model, pair in MODELS.items()
+    for method in ["fit", "weighted fit", "partial_fit", "score", "one row", *SCORING]
+    if pair.theirs is not None
+    and (method != "weighted fit" or has_fit_parameter(pair.theirs, "sample_weight"))
+    and (" " in method or hasattr(pair.theirs, method))
+]
+MOST_PAIRWISE_QUERIES = 2_000
+
+each_contender = pytest.mark.parametrize("contender", [OURS, THEIRS])
+each_shape = pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: "-".join(map(str, shape)))
 
 
-@cache
-def table(n, d, k, container, counts):
-    rng = np.random.default_rng(0)
-    y = rng.permutation(np.arange(n) % k)
-    X = rng.normal(size=(n, d)) + rng.normal(size=(k, d))[y] * 4 / d**0.5
-    return CONTAINERS[container](np.clip(X + 4, 0, 7).astype(int) if counts else X), y
+def call_of(method, estimator, X, y, n_queries):
+    if method in SCORING:
+        return partial(getattr(estimator, method), X[:n_queries])
+    return {
+        "fit": partial(clone(estimator).fit, X, y),
+        "weighted fit": partial(clone(estimator).fit, X, y, 1 + y % 3 / 2),
+        "partial_fit": partial(getattr(clone(estimator), "partial_fit", id), X, y, np.unique(y)),
+        "score": partial(estimator.score, X[:n_queries], y[:n_queries]),
+        "one row": partial(estimator.predict_proba, X[:1]),
+    }[method]
 
 
-@cache
-def fitted(model, shape, contender):
-    return clone(MODELS[model][contender != "bayesrule"]).fit(*table(*shape, model in ON_COUNTS))
-
-
-@pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn"])
-@pytest.mark.parametrize("method", ["fit", "predict_proba"])
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: "-".join(map(str, shape)))
-def test_corner(race, shape, model, method, contender):
+@each_contender
+@pytest.mark.parametrize(("model", "method"), CASES)
+@each_shape
+def test_classifier(race, shape, model, method, contender):
     n, d, k, container = shape
-    if model == "Mixture":
-        if d * 10 > n:
-            pytest.skip("too few rows for three full covariances")
-        k = 3  # As many clusters as components, so that there is one optimum to compare at.
-    shape = n, d, k, container
-    X, y = table(*shape, model in ON_COUNTS)
-    estimator = fitted(model, shape, contender)
-    queries = X[:MOST_NEIGHBOUR_QUERIES] if model == "5-NN" else X
-    call = (
-        partial(estimator.fit, X, y)
-        if method == "fit"
-        else partial(estimator.predict_proba, queries)
-    )
-    race(f"{model} `{method}`, {n:,} x {d}, {k} classes, {container}", contender, call, seconds=0.1)
+    X, y = table(n, d, k, MODELS[model].on_counts, container)
+    both = {each: fitted(model, (n, d, k), each, container) for each in (OURS, THEIRS)}
+    n_queries = MOST_PAIRWISE_QUERIES if MODELS[model].is_pairwise else n
+    call = call_of(method, both[contender], X, y, n_queries)
+    race(f"{model} {method}, {n:,} x {d}, {k} classes, {container}", contender, call, seconds=0.05)
     # The defaults differ in their smoothing, so the check is that ours fits the rows as well.
-    ours, theirs = (fitted(model, shape, each) for each in ("bayesrule", "scikit-learn"))
-    some = X[:1000].astype(np.float64), y[:1000]  # The peer's densities are off on uint8 rows.
-    assert ours.score(*some) > theirs.score(*some) - 0.1
+    some = X[:500].astype(np.float64), y[:500]  # The peer's densities are off on uint8 rows.
+    assert both[OURS].score(*some) > both[THEIRS].score(*some) - 0.1
+
+
+@each_contender
+@pytest.mark.parametrize("method", ["fit", "predict_proba", "score_samples", "sample"])
+@pytest.mark.parametrize("form", ["full", "diagonal"])
+@each_shape
+def test_mixture(race, shape, form, method, contender):
+    n, d, _, container = shape
+    if form == "full" and d * 10 > n:
+        pytest.skip("too few rows for three full covariances")
+    X, _ = table(n, d, 3, False, container)  # Three clusters give one optimum to compare at.
+    ours = br.GaussianMixture(3, form).fit(X)
+    theirs = mixture.GaussianMixture(3, covariance_type=form[:4], random_state=0)
+    estimator = ours if contender == OURS else theirs.fit(X)
+    call = partial(getattr(estimator, method), n if method == "sample" else X)
+    race(f"Mixture ({form}) {method}, {n:,} x {d}, {container}", contender, call, seconds=0.05)
+    some = X[:1000].astype(np.float64)
+    assert ours.score(some) > estimator.score(some) - 0.1

@@ -7,6 +7,7 @@ import pytest
 from families import classifier_families
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
 import bayesrule as br
 
@@ -38,6 +39,27 @@ def test_outputs_agree(family):
     assert_allclose(clf.conditional_risk(X), 1 - proba, atol=1e-12)
     assert_array_equal(clf.predict(X), clf.decide(X).labels)
     assert np.mean(clf.predict(X) == y) > 0.6
+
+
+def test_score_is_the_accuracy_of_predict(family):
+    X, y = base(family, 300)
+    clf, weights = family.make().fit(X, y), np.arange(300) % 3
+    y[:20] = 7  # A held-out fold may have a class that training lacked.
+    assert clf.score(X, y) == pytest.approx(accuracy_score(y, clf.predict(X)))
+    expected = accuracy_score(y, clf.predict(X), sample_weight=weights)
+    assert clf.score(X, y, weights) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="y is missing"):
+        clf.score(X, np.where(y == 7, np.nan, y))
+
+
+def test_evaluate_agrees_with_the_methods(family):
+    X, y = base(family, 300)
+    clf = family.make().fit(X, y).with_rule(br.DecisionRule([[0, 1], [3, 0]], reject_cost=0.6))
+    found, decisions = br.evaluate(clf, X, y), clf.decide(X)
+    assert found.error == pytest.approx(np.mean(clf.predict(X) != y))
+    assert found.log_loss == pytest.approx(-clf.predict_log_proba(X)[np.arange(300), y].mean())
+    assert found.predicted_cost == pytest.approx(decisions.risk.mean())
+    assert found.cost == pytest.approx(clf.loss_[y, decisions.action].mean())
 
 
 def test_offset(family):

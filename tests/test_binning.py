@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 
 import bayesrule as br
+from bayesrule.kernels.cuts import find_bins
+from bayesrule.kernels.rows import Coding, Kind, Rows
 
 
 def fayyad_irani(x, y):
@@ -88,3 +90,11 @@ def test_columns_that_say_nothing_alone(either_backend, values, bins, expected):
     X, y = values.repeat(2)[:, None], np.arange(2 * len(values)) % 2
     for weights in None, np.full(len(y), 0.1):
         assert_array_equal(br.AODE(bins=bins).fit(X, y, weights).cuts_[0], expected)
+
+
+@pytest.mark.parametrize("n_cuts", [1, 33, 129, 1000])
+def test_any_number_of_cuts_bins_as_a_search_does(backend, n_cuts):
+    cuts = np.sort(np.random.default_rng(0).normal(size=n_cuts))
+    x = np.r_[cuts, np.nextafter(cuts, np.inf), -np.inf, np.inf, np.nan]
+    found = find_bins(Rows(x[:, None]), [Coding(Kind.BINNED, n_cuts + 1, cuts)], 0)
+    assert_array_equal(found[:, 0], np.r_[cuts.searchsorted(x[:-1]), np.nan])

@@ -219,6 +219,19 @@ cli.main()"""
     assert sorted(os.listdir()) == ["big.csv.gz", "loans.csv", "m.npz"]
 
 
+@pytest.mark.parametrize("name", ["predict", "evaluate"])
+def test_scoring_does_not_import_scikit_learn(tmp_path, name):
+    frame = pd.DataFrame({"x": [0.0, 1, 5, 7], "kind": [*"abab"], "y": [*"nnyy"]})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    br.NaiveBayes().fit(frame[["x", "kind"]], frame["y"]).save(tmp_path / "model.npz")
+    arguments = ["-X", "importtime", "-m", "bayesrule", name, "model.npz", "rows.csv"]
+    done = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=True, cwd=tmp_path
+    )
+    assert "risk" in done.stdout
+    assert "sklearn" not in done.stderr
+
+
 def test_help_imports_nothing_slow():
     arguments = [sys.executable, "-X", "importtime", "-m", "bayesrule", "fit", "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)

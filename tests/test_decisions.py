@@ -190,3 +190,21 @@ def test_evaluate(either_backend):
     assert br.cost_scorer(clf, X, y) == -report.cost
     with pytest.raises(ValueError, match="'ugly' in row 1"):
         br.evaluate(clf, X[:2], ["bad", "ugly"])
+
+
+def test_a_bad_row_does_not_change_how_a_blank_one_is_judged(either_backend):
+    clf = br.GaussianClassifier.from_parameters([0, 3], 1, priors=[0.7, 0.3])
+    X, y = np.array([[0], [3], [np.nan], [np.inf]]), [0, 1, 0, 0]
+    assert br.evaluate(clf, X[:3], y[:3]).error == 0
+    assert br.evaluate(clf, X, y).error == 1 / 4
+
+
+def test_a_copy_with_other_priors_outlives_its_source(either_backend):
+    X, y = np.arange(20.0)[:, None], np.arange(20) % 3
+    clf = br.KNNClassifier(7).fit(X, y)
+    before, copy = clf.predict_proba(X), clf.with_priors([1, 2, 5])
+    np.testing.assert_array_equal(clf.predict_proba(X), before)
+    del clf
+    refitted = br.KNNClassifier(7, priors=[1, 2, 5]).fit(X, y)
+    np.testing.assert_array_equal(copy.predict_proba(X), refitted.predict_proba(X))
+    np.testing.assert_array_equal(copy.kneighbors(X), refitted.kneighbors(X))

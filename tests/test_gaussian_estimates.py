@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 from tables import blobs, catalogue, real_table, with_gaps
@@ -257,3 +257,29 @@ def test_the_default_fits_every_numeric_table(either_backend, data):
     for name in numeric:
         X, y = real_table(data, name)
         assert br.GaussianClassifier().fit(X, y).score(X, y) > 0.85, name
+
+
+@pytest.mark.parametrize("n_classes", [2, 11])
+def test_one_covariance_marginalises_gaps_in_its_posteriors(backend, n_classes):
+    X, y = blobs(900, 6, n_classes)
+    clf = br.GaussianClassifier("tied").fit(X, y)
+    queries = with_gaps(X[:60], np.linspace(0, 1, 60)[:, None])
+    joint = np.tile(np.log(clf.priors_), (60, 1))
+    for row, x in zip(joint, queries, strict=True):
+        if (known := ~np.isnan(x)).any():
+            law = stats.multivariate_normal(x[known], clf.covariances_[0][np.ix_(known, known)])
+            row += law.logpdf(clf.means_[:, known])
+    found = clf.predict_log_proba(queries)
+    assert_allclose(found, special.log_softmax(joint, axis=1), atol=1e-10)
+
+    queries[31, :2] = np.nan, 1e200
+    assert np.flatnonzero(np.isnan(clf.decide(queries[:33]).risk)).tolist() == [31]
+    assert (clf.predict_log_proba(queries[32:]) == found[32:]).all()
+
+
+def test_variances_survive_rows_far_from_the_light_ones_before_them(backend):
+    X = np.random.default_rng(0).normal(size=(3000, 5))
+    X[1000:] += 1e7
+    weights = np.where(np.arange(3000) < 1000, 1e-30, 1)
+    density = br.Gaussian("diagonal", "ml").fit(X, sample_weight=weights)
+    assert_allclose(density.covariance_.diagonal(), X[1000:].var(axis=0), rtol=1e-8)

@@ -99,3 +99,11 @@ def test_predictive_samples_have_heavy_tails(form):
     density = br.Gaussian(form, "bayes").fit([[0.0], [1.0], [3.0]])
     law = stats.t(5, density.mean_[0], np.sqrt(density.covariance_[0, 0]))
     assert stats.kstest(density.sample(20_000, random_state=0)[:, 0], law.cdf).pvalue > 0.01
+
+
+def test_samples_keep_their_labels_and_a_constant_column():
+    X, y = blobs(200, 3)
+    clf = br.GaussianClassifier().fit(np.c_[X[:, :1], np.full(200, 7), X[:, 1:]], y)
+    rows, labels = clf.sample(60_000, random_state=0)
+    assert (rows[:, 1] == 7).all()
+    assert_allclose([rows[labels == k].mean(axis=0) for k in clf.classes_], clf.means_, atol=0.1)

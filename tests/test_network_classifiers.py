@@ -95,6 +95,18 @@ def test_gaps_are_summed_out_exactly(backend, model):
     assert_allclose(model.predict_joint_log_proba(queries), np.log(expected), rtol=0, atol=1e-12)
 
 
+@each_model
+@pytest.mark.parametrize(("n_classes", "alpha"), [(2, 0), (11, 1)])
+def test_a_lone_gap_is_the_sum_over_its_values(backend, model, n_classes, alpha):
+    X, y = labelled(n_rows=400, n_columns=7)
+    y = (y + 3 * X[:, 0] + X[:, 4] * X[:, 5] + np.arange(400) // 100) % n_classes
+    model = clone(model).set_params(alpha=alpha).fit(X, y)
+    for j, values in enumerate(model.categories_):
+        rows = [np.where(np.arange(7) == j, value, X[:21]) for value in [*values, np.nan]]
+        *filled, found = np.exp([model.log_likelihood(each) for each in rows])
+        assert_allclose(found, np.sum(filled, axis=0), rtol=1e-12)
+
+
 def test_a_kdb_too_wide_for_one_plan_still_sums_out_gaps(either_backend):
     rng = np.random.default_rng(0)
     X, y = rng.integers(6, size=(300, 60)), rng.integers(3, size=300)

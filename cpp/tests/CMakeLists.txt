@@ -22,7 +22,7 @@ if(BAYESRULE_HAS_AVX AND CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_NM)
     -P ${CMAKE_CURRENT_SOURCE_DIR}/no_weak_functions.cmake)
 endif()
 
-bayesrule_add_test_program(one_row EXCLUDE_FROM_ALL ${bayesrule_SOURCE_DIR}/benchmarks/one_row.cpp)
+bayesrule_add_test_program(host EXCLUDE_FROM_ALL ${bayesrule_SOURCE_DIR}/benchmarks/host.cpp)
 
 if(BAYESRULE_FUZZ)
   bayesrule_add_test_program(bayesrule_fuzz fuzz.cpp mutation.cpp)

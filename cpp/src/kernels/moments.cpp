@@ -81,27 +81,56 @@ void add_joint(Panel x, const double* weights, double* weight, double* mean, dou
   *weight = total;
 }
 
-void add_by_column(Panel x, const double* weights, double* weight, double* mean, double* scatter) {
-  for (std::size_t j = 0; j < x.count; ++j) {
-    const auto known_sum = [&](auto term) {
-      return sum_of(x.width, [&](std::size_t row) {
-        const Vec cell = load(x[j] + row);
-        return cell == cell ? term(cell, load(weights + row)) : Vec{};
-      });
-    };
-    const double added = known_sum([](Vec, Vec w) { return w; });
-    if (added == 0) continue;
-    const double total = weight[j] + added;
-    const double origin = weight[j] > 0 ? mean[j] : first_known(x[j], weights, x.width);
-    const double moment = known_sum([&](Vec cell, Vec w) { return (cell - origin) * w; });
-    const double shift = moment / added * (1 - __builtin_sqrt(weight[j] / total));
-    scatter[j] += known_sum([&](Vec cell, Vec w) {
-      const Vec centred = cell - origin - shift;
-      return centred * w * centred;
+// One column's update, over the rows in which it is known.
+void add_known(const double* x, const double* weights, std::size_t width, double& weight,
+               double& mean, double& scatter) {
+  const auto known_sum = [&](auto term) {
+    return sum_of(width, [&](std::size_t row) {
+      const Vec cell = load(x + row);
+      return cell == cell ? term(cell, load(weights + row)) : Vec{};
     });
-    mean[j] = origin + moment / total;
-    weight[j] = total;
-  }
+  };
+  const double added = known_sum([](Vec, Vec w) { return w; });
+  if (added == 0) return;
+  const double total = weight + added, origin = weight > 0 ? mean : first_known(x, weights, width);
+  const double moment = known_sum([&](Vec cell, Vec w) { return (cell - origin) * w; });
+  const double shift = moment / added * (1 - __builtin_sqrt(weight / total));
+  scatter += known_sum([&](Vec cell, Vec w) {
+    const Vec centred = cell - origin - shift;
+    return centred * w * centred;
+  });
+  mean = origin + moment / total;
+  weight = total;
+}
+
+// One pass gives the sums about the old mean. Where a gap spoils them, or moving them to the new
+// mean would cancel more than a few bits, add_known takes the column instead.
+void add_by_column(Panel x, const double* weights, double* weight, double* mean, double* scatter) {
+  const double added = sum_of(x.width, [&](std::size_t row) { return load(weights + row); });
+  if (added == 0) return;
+  for_each_four(x.count, [&](auto lines, std::size_t first) {
+    constexpr std::size_t N = lines.value;
+    Vec moments[N] = {}, squares[N] = {};
+    for (std::size_t row = 0; row < x.width; row += kLanes) {
+      unrolled<N>([&](std::size_t n) {
+        const Vec step = load(x[first + n] + row) - mean[first + n],
+                  weighted = step * load(weights + row);
+        moments[n] += weighted;
+        squares[n] = fma(weighted, step, squares[n]);
+      });
+    }
+    unrolled<N>([&](std::size_t n) {
+      const std::size_t j = first + n;
+      const double moment = sum(moments[n]), square = sum(squares[n]);
+      const double move = moment / (weight[j] + added), gain = square - moment * move;
+      if (weight[j] == 0 || !(gain * 16 >= square && square < kInfinity)) {
+        return add_known(x[j], weights, x.width, weight[j], mean[j], scatter[j]);
+      }
+      weight[j] += added;
+      mean[j] += move;
+      scatter[j] += gain;
+    });
+  });
 }
 
 constexpr MomentKernels kTable = {add_joint, add_by_column};
