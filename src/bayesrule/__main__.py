@@ -1,5 +1,7 @@
 """The ``bayesrule`` command, and ``python -m bayesrule``."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +31,10 @@ def main() -> None:
         return
     if missing := [name for name in _CLI_PACKAGES if find_spec(name) is None]:
         sys.exit(f"the command line needs bayesrule's 'cli' extra: pip install {' '.join(missing)}")
+    # Imports make many objects and little garbage. Searching them, then and at exit, takes a fifth
+    # of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     import_module("bayesrule.cli").main()
 
 

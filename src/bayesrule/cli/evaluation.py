@@ -8,9 +8,11 @@ import numpy as np
 
 from bayesrule.cli import cells, reports
 from bayesrule.cli.console import counted, listed, note
+from bayesrule.cli.formats.source import Chunk
 from bayesrule.cli.formats.writers import require_writable
-from bayesrule.cli.matching import Coder, MatchedFile
+from bayesrule.cli.matching import Coder, MatchedFile, Unseen
 from bayesrule.cli.options import Dialect
+from bayesrule.cli.ordered import ordered_map
 from bayesrule.columns.column import Column, Dictionary, as_text
 from bayesrule.columns.table import Table
 from bayesrule.decision.evaluation import evaluation_of
@@ -54,12 +56,14 @@ def _only_other_column(file: MatchedFile) -> str:
 
 def _read(file: MatchedFile, target: str, classes: Array) -> tuple[Table, Array]:
     source, coder = file.source, Coder(classes)
-    tables, labels = [], []
-    for chunk in source.chunks([*file.features, target]):
-        table, unseen = file.read(chunk)
-        file.count(unseen)
+
+    def read(chunk: Chunk) -> tuple[Table, dict[str, Unseen], Dictionary, Unseen]:
         written = cells.read_labels(source, chunk, target).dictionary_encode()
-        found, strangers = coder.read(written, source.dialect)
+        return *file.read(chunk), *coder.read(written, source.dialect)
+
+    tables, labels, chunks = [], [], source.chunks([*file.features, target])
+    for table, unseen, found, strangers in ordered_map(read, chunks):
+        file.count(unseen)
         if strangers.n_cells:
             raise source.error(
                 f"column {target!r} has {listed([*strangers.examples])}, which the model never "
