@@ -5,7 +5,6 @@ For rows, a ratio of 1x is linear and more is better. For threads it is the gain
 
 import subprocess
 import sys
-from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import pytest
 from sklearn.base import clone
 from sweep import MODELS, OURS, table
 
-N_ROWS, N_COLUMNS, N_CLASSES = 300_000, 19, 6  # The smaller table too is beyond the cache.
+N_ROWS, N_COLUMNS, N_CLASSES = 300_000, 19, 6
 LINEAR = [model for model, pair in MODELS.items() if not pair.is_pairwise]
 
 # Linux can forget a process's peak, so that the table's own making does not count.
@@ -44,42 +43,40 @@ added(lambda: clf.predict_proba(X))
 each_method = pytest.mark.parametrize("method", ["fit", "predict_proba"])
 
 
-def call_of(model, method, n, n_jobs=None):
+def calls_of(model, method, n, n_parts=1, n_jobs=None):
+    """One for each part of the rows."""
     X, y = table(n, N_COLUMNS, N_CLASSES, MODELS[model].on_counts)
-    clf = clone(MODELS[model].ours).set_params(n_jobs=n_jobs)
-    if method == "fit":
-        return partial(clf.fit, X, y)
-    return partial(clf.fit(X[:30_000], y[:30_000]).predict_proba, X)
+    clf = clone(MODELS[model].ours).set_params(n_jobs=n_jobs).fit(X[:30_000], y[:30_000])
+    return [
+        partial(clf.fit, *part) if method == "fit" else partial(clf.predict_proba, part[0])
+        for part in zip(np.split(X, n_parts), np.split(y, n_parts), strict=True)
+    ]
 
 
-def check(found):
+def check(found, n):
     if hasattr(found, "predict"):
-        assert found.class_count_.sum() == pytest.approx(
-            found.class_count_[0] * N_CLASSES, rel=1e-3
-        )
+        assert found.class_count_.sum() == n
     else:
-        np.testing.assert_allclose(found.sum(axis=1), 1)
+        np.testing.assert_allclose(found.sum(axis=1), np.ones(n))
 
 
-@pytest.mark.parametrize("in_one_call", [True, False])
+@pytest.mark.parametrize("n_parts", [1, 10])
 @each_method
 @pytest.mark.parametrize("model", LINEAR)
-def test_ten_times_the_rows(race, model, method, in_one_call):
-    call = call_of(model, method, N_ROWS * (10 if in_one_call else 1))
-    found = race(
-        f"{model} {method}, {10 * N_ROWS:,} rows",
-        OURS if in_one_call else "ten calls on a tenth",
-        call if in_one_call else lambda: deque((call() for _ in range(10)), 1)[0],
-    )
-    check(found)
+def test_ten_times_the_rows(race, model, method, n_parts):
+    calls, work = calls_of(model, method, 10 * N_ROWS, n_parts), f"{model} {method}, in one batch"
+    # Every result is kept, since memory that is reused costs less than fresh memory.
+    found = race(work, OURS if n_parts == 1 else "in ten", lambda: [call() for call in calls])
+    check(found[0], 10 * N_ROWS // n_parts)
 
 
 @pytest.mark.parametrize("n_jobs", [2, 1])
 @each_method
 @pytest.mark.parametrize("model", MODELS)
 def test_a_second_thread(race, model, method, n_jobs):
-    call = call_of(model, method, 20_000 if MODELS[model].is_pairwise else N_ROWS, n_jobs)
-    check(race(f"{model} {method}, two threads", OURS if n_jobs == 2 else "one thread", call))
+    n = 20_000 if MODELS[model].is_pairwise else N_ROWS
+    [call] = calls_of(model, method, n, n_jobs=n_jobs)
+    check(race(f"{model} {method}, two threads", OURS if n_jobs == 2 else "one thread", call), n)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

@@ -137,8 +137,8 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         """Draw rows (n, n_features) and their labels (n,)."""
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
-        classes = rng.choice(len(self.classes_), n, p=self.priors_)
-        return quadratic_of(self).draw(classes, rng, self.means_), self.classes_[classes]
+        rows, classes = quadratic_of(self).draw(n, self.priors_, self.means_, rng)
+        return rows, self.classes_[classes]
 
     @property
     def means_(self) -> Floats:

@@ -67,11 +67,9 @@ class MixtureClassifier(MixtureHooks, Classifier[MixtureStatistics]):
     def sample(self, n: int = 1, random_state: Any = None) -> tuple[Floats, Array]:
         """Draw rows, of shape (n, n_features), and their labels."""
         require_integer("n", n, 0)
-        rng, term = np.random.default_rng(random_state), quadratic_of(self)
-        shares = self.priors_[term.owners] * np.exp(term.log_weights)
-        components = rng.choice(len(shares), n, p=shares / shares.sum())
-        rows = term.draw(components, rng, self._state.statistics.class_means)
-        return rows, self.classes_[term.owners[components]]
+        rng, means = np.random.default_rng(random_state), self._state.statistics.class_means
+        rows, classes = quadratic_of(self).draw(n, self.priors_, means, rng)
+        return rows, self.classes_[classes]
 
     @property
     def n_components_(self) -> Indices:

@@ -116,8 +116,7 @@ class GaussianMixture(MixtureHooks, Density[MixtureStatistics]):
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
-        components = rng.choice(self.n_components_, n, p=self.weights_)
-        return quadratic_of(self).draw(components, rng, self._state.statistics.class_means)
+        return quadratic_of(self).draw(n, np.ones(1), self._state.statistics.class_means, rng)[0]
 
     @property
     def n_components_(self) -> int:

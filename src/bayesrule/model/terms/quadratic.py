@@ -52,24 +52,27 @@ class Quadratic(Term):
             matrices[:, own[:, None], own] = roots @ roots.mT
         return matrices
 
-    def draw(self, components: Indices, rng: np.random.Generator, means: Floats) -> Floats:
-        """A row from each of the given components. Columns that the term leaves out keep the
-        ``means``, which are its classes by all columns."""
-        (_, d), roots = means.shape, self.roots()
-        rows, step = np.empty((len(components), d)), max(block_size(d), 256 * len(roots))
-        for first in range(0, len(rows), step):
-            own, out = components[first : first + step], rows[first : first + step]
-            order = np.argsort(own.astype(np.min_scalar_type(len(roots))), kind="stable")
-            normal = rng.standard_normal((len(own), len(self.columns)))
-            drawn = self.from_normal(np.bincount(own), normal, roots, rng)
-            if len(self.columns) < d:
-                out[:] = means[self.owners[own]]
-                out[order[:, None], self.columns] = drawn
+    def draw(
+        self, n: int, priors: Floats, means: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Indices]:
+        """Rows and their classes. Columns that the term leaves out keep the ``means``, which are
+        its classes by all columns."""
+        shares, roots = priors[self.owners] * np.exp(self.log_weights), self.roots()
+        rows, classes = np.empty((n, means.shape[1])), np.empty(n, np.intp)
+        step = max(block_size(means.shape[1]), 256 * len(roots))
+        for first in range(0, n, step):
+            out, labels = rows[first : first + step], classes[first : first + step]
+            counts = rng.multinomial(len(out), shares / shares.sum())
+            normal = rng.standard_normal((len(out), len(self.columns)))
+            drawn = self.from_normal(counts, normal, roots, rng)
+            order = rng.permutation(len(out)) if len(roots) > 1 else np.arange(len(out))
+            self.owners.repeat(counts).take(order, out=labels, mode="clip")
+            if drawn.shape == out.shape:
+                drawn.take(order, axis=0, out=out, mode="clip")
             else:
-                places = np.empty_like(order)
-                places[order] = np.arange(len(order))
-                drawn.take(places, axis=0, out=out, mode="clip")
-        return rows
+                out[:] = means[labels]
+                out[:, self.columns] = drawn[order]
+        return rows, classes
 
     def from_normal(
         self, counts: Indices, normal: Floats, roots: Floats, rng: np.random.Generator
