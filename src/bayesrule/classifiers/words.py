@@ -203,9 +203,13 @@ class BernoulliNB(_WordClassifier):
     def _terms(self, fitted: Fitted[WordCounts]) -> Sequence[Term]:
         present, gaps = fitted.statistics.totals, fitted.statistics.gaps
         known = fitted.class_weights[:, None] - (0 if gaps is None else gaps)
-        # Rounding can leave a difference of weighted sums just below 0.
-        absent = np.log(np.maximum(known - present, 0) + self.alpha)
-        weights = np.log(present + self.alpha) - absent
+        # In place, since a hashed vocabulary makes each table tens of megabytes.
+        absent, weights = known - present, present + self.alpha
+        np.maximum(absent, 0, out=absent)  # Rounding can leave weighted sums just below 0.
+        absent += self.alpha
+        np.log(absent, out=absent)
+        np.log(weights, out=weights)
+        weights -= absent
         absent -= np.log(np.maximum(known, 0) + 2 * self.alpha)
         return [_over_all(weights, absent, self._threshold)]
 
