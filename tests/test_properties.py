@@ -118,3 +118,12 @@ def test_posteriors_are_distributions(family, table):
     proba = model.predict_proba(queries)
     assert proba.min() >= 0
     assert_allclose(proba.sum(axis=1), 1, rtol=1e-13)
+
+
+@pytest.mark.parametrize("density", [br.Gaussian, br.GaussianMixture, br.Parzen])
+def test_a_large_draw_repeats_no_row_and_ignores_the_threads(density):
+    fitted = density().fit(blobs(100, 4, 2, seed=0)[0])
+    drawn = fitted.set_params(n_jobs=1).sample(100_001, 0)
+    assert_array_equal(fitted.set_params(n_jobs=3).sample(100_001, 0), drawn)
+    assert len(np.unique(drawn[:, 0])) == len(drawn)
+    assert fitted.sample(0).shape == (0, 4)

@@ -137,7 +137,7 @@ class GaussianClassifier(GaussianHooks, IncrementalClassifier[GaussianStatistics
         """Draw rows (n, n_features) and their labels (n,)."""
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
-        rows, classes = quadratic_of(self).draw(n, self.priors_, self.means_, rng)
+        rows, classes = quadratic_of(self).draw(n, self.priors_, self.means_, rng, self._threads)
         return rows, self.classes_[classes]
 
     @property

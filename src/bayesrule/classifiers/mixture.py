@@ -68,7 +68,7 @@ class MixtureClassifier(MixtureHooks, Classifier[MixtureStatistics]):
         """Draw rows, of shape (n, n_features), and their labels."""
         require_integer("n", n, 0)
         rng, means = np.random.default_rng(random_state), self._state.statistics.class_means
-        rows, classes = quadratic_of(self).draw(n, self.priors_, means, rng)
+        rows, classes = quadratic_of(self).draw(n, self.priors_, means, rng, self._threads)
         return rows, self.classes_[classes]
 
     @property

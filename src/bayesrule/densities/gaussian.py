@@ -81,7 +81,7 @@ class Gaussian(GaussianHooks, Density[GaussianStatistics]):
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
         rng = np.random.default_rng(random_state)
-        return quadratic_of(self).draw(n, np.ones(1), class_means(self), rng)[0]
+        return quadratic_of(self).draw(n, np.ones(1), class_means(self), rng, self._threads)[0]
 
     @property
     def mean_(self) -> Floats:

@@ -174,8 +174,8 @@ class Parzen(ParzenHooks, Density[ParzenStatistics]):
         state: Any = self._state
         rng, means = np.random.default_rng(random_state), state.statistics.means
         if len(state.statistics.columns) == len(means):
-            return np.asarray(state.model.terms[0].draw(n, rng))
+            return np.asarray(state.model.terms[0].draw(n, rng, self._threads))
         rows = np.tile(means, (n, 1))
         for term in state.model.terms:
-            rows[:, term.columns] = term.draw(n, rng)
+            rows[:, term.columns] = term.draw(n, rng, self._threads)
         return rows

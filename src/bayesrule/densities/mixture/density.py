@@ -115,8 +115,8 @@ class GaussianMixture(MixtureHooks, Density[MixtureStatistics]):
     def sample(self, n: int = 1, random_state: Any = None) -> Floats:
         """Draw rows, of shape (n, n_features)."""
         require_integer("n", n, 0)
-        rng = np.random.default_rng(random_state)
-        return quadratic_of(self).draw(n, np.ones(1), self._state.statistics.class_means, rng)[0]
+        rng, means = np.random.default_rng(random_state), self._state.statistics.class_means
+        return quadratic_of(self).draw(n, np.ones(1), means, rng, self._threads)[0]
 
     @property
     def n_components_(self) -> int:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from bayesrule.kernels.rows import block_size
 from bayesrule.kernels.types import Array, Floats, Indices
+from bayesrule.model.draws import fill_blocks
 from bayesrule.model.term import Term
 
 WINDOWS = ("gaussian", "epanechnikov", "box")
@@ -22,20 +24,28 @@ class KernelSum(Term):
     log_peaks: Floats  # (d + 1,)
     rtol: float
 
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
+    def draw(self, n: int, rng: np.random.Generator, threads: int) -> Floats:
         """Rows from the windows of all classes together, of shape (n, d)."""
         shares = None if self.weights is None else self.weights / self.weights.sum()
         chosen, d = rng.choice(len(self.points), n, p=shares), len(self.columns)
-        if self.window == "box":
-            noise = rng.uniform(-0.5, 0.5, (n, d))
-        else:
-            noise = rng.standard_normal((n, d))
-        if self.window == "epanechnikov":
-            # It is the marginal of a uniform point on the sphere in d + 4 dimensions.
-            noise /= np.sqrt((noise**2).sum(axis=1) + rng.chisquare(4, n))[:, None]
-        rows: Floats = noise * self.factor if self.factor.ndim == 1 else noise @ self.factor.T
-        rows += self.points.take(chosen, axis=0)
+        rows = self.points.take(chosen, axis=0)
+
+        def fill(block: slice, rng: np.random.Generator) -> None:
+            noise = _unit_noise(self.window, block.stop - block.start, d, rng)
+            rows[block] += noise * self.factor if self.factor.ndim == 1 else noise @ self.factor.T
+
+        fill_blocks(fill, n, 2 * block_size(d), rng, threads)
         return rows
+
+
+def _unit_noise(window: str, n: int, d: int, rng: np.random.Generator) -> Floats:
+    if window == "box":
+        return rng.uniform(-0.5, 0.5, (n, d))
+    noise = rng.standard_normal((n, d))
+    if window == "epanechnikov":
+        # It is the marginal of a uniform point on the sphere in d + 4 dimensions.
+        noise /= np.sqrt((noise**2).sum(axis=1) + rng.chisquare(4, n))[:, None]
+    return noise
 
 
 def log_peaks(window: str, d: int) -> Floats:

@@ -9,6 +9,7 @@ from bayesrule.columns.schema import Schema
 from bayesrule.kernels.components import Gaussians
 from bayesrule.kernels.rows import block_size
 from bayesrule.kernels.types import Floats, Indices
+from bayesrule.model.draws import fill_blocks
 from bayesrule.model.term import Term
 
 
@@ -53,15 +54,15 @@ class Quadratic(Term):
         return matrices
 
     def draw(
-        self, n: int, priors: Floats, means: Floats, rng: np.random.Generator
+        self, n: int, priors: Floats, means: Floats, rng: np.random.Generator, threads: int
     ) -> tuple[Floats, Indices]:
         """Rows and their classes. Columns that the term leaves out keep the ``means``, which are
         its classes by all columns."""
         shares, roots = priors[self.owners] * np.exp(self.log_weights), self.roots()
         rows, classes = np.empty((n, means.shape[1])), np.empty(n, np.intp)
-        step = max(block_size(means.shape[1]), 256 * len(roots))
-        for first in range(0, n, step):
-            out, labels = rows[first : first + step], classes[first : first + step]
+
+        def fill(block: slice, rng: np.random.Generator) -> None:
+            out, labels = rows[block], classes[block]
             counts = rng.multinomial(len(out), shares / shares.sum())
             normal = rng.standard_normal((len(out), len(self.columns)))
             drawn = self.from_normal(counts, normal, roots, rng)
@@ -72,6 +73,8 @@ class Quadratic(Term):
             else:
                 out[:] = means[labels]
                 out[:, self.columns] = drawn[order]
+
+        fill_blocks(fill, n, max(2 * block_size(means.shape[1]), 256 * len(roots)), rng, threads)
         return rows, classes
 
     def from_normal(
