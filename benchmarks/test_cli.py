@@ -119,4 +119,4 @@ def test_command(race, benchmark, job, command, contender):
         assert found.num_rows == n_rows
         risk = found["risk"][-len(last_posteriors) :]
         np.testing.assert_allclose(risk, 1 - last_posteriors.max(axis=1), atol=1e-9)
-    assert contender != "bayesrule" or command == "evaluate" or peak < 1e9
+    assert contender != "bayesrule" or peak < 1e9

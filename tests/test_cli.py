@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -127,6 +128,20 @@ def test_models_from_python(command):
     assert "2 columns without names" in command.fails("predict m.npz loans.csv")
     br.Gaussian().fit(frame[["n"]]).save("m.npz")
     assert "not a classifier" in command.fails("predict m.npz d.csv")
+
+
+def test_a_streamed_evaluation_equals_one_in_memory(command, small_chunks):
+    command(FIT, "--reject-cost", 0.1)
+    rows = loans().astype({"income": float})
+    rows.loc[[3, 90], "income"] = np.inf  # These are unknown.
+    rows.assign(status=rows.status.mask(rows.index < 2)).to_csv("more.csv", index=False)
+    printed = command("evaluate m.npz more.csv").out
+    expected = br.evaluate(br.load("m.npz"), rows[2:], rows.status[2:])
+    for name in ("error", "log_loss", "cost", "coverage"):
+        assert re.search(name.replace("_", " ") + f" +{getattr(expected, name):.4f}", printed)
+    assert f"{expected.predicted_cost:.4f}" in printed
+    rows.assign(status=None).to_csv("none.csv", index=False)
+    assert "no row with a label in column 'status'" in command.fails("evaluate m.npz none.csv")
 
 
 def test_evaluate_and_compare(command, small_chunks):

@@ -1,26 +1,34 @@
 """``evaluate``."""
 
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesrule.cli import cells, reports
 from bayesrule.cli.console import counted, listed, note
-from bayesrule.cli.formats.source import Chunk
+from bayesrule.cli.formats.source import Chunk, narrowed
 from bayesrule.cli.formats.writers import require_writable
 from bayesrule.cli.matching import Coder, MatchedFile, Unseen
 from bayesrule.cli.options import Dialect
-from bayesrule.cli.ordered import ordered_map
+from bayesrule.cli.ordered import ordered_map, threads_for_each
 from bayesrule.columns.column import Column, Dictionary, as_text
 from bayesrule.columns.table import Table
-from bayesrule.decision.evaluation import evaluation_of
-from bayesrule.kernels.types import Array
+from bayesrule.decision.evaluation import Tally
+from bayesrule.kernels.types import Array, Indices
 from bayesrule.loading import load, load_classifier_model
 from bayesrule.model.atomic import replacing
+from bayesrule.model.model import Model
 
 _PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+class _Part(NamedTuple):
+    X: Table
+    labels: Indices  # -1 where there is none
+    tally: Tally
 
 
 def evaluate(
@@ -35,12 +43,19 @@ def evaluate(
     model, fitted_target = load_classifier_model(saved)
     target = target or fitted_target
     file = MatchedFile(model.schema, data, dialect, [target] if target else [])
-    X, y = _read(file, target or _only_other_column(file), model.classes)
+    target, tally, n_rows, kept = target or _only_other_column(file), None, 0, []
+    for part in _parts(file, target, model):
+        tally = part.tally if tally is None else tally.merge(part.tally)
+        n_rows += len(part.labels)
+        kept += [part] if picture is not None else []
+    if tally is None or not tally.confusion.any():
+        raise file.source.error(f"it has no row with a label in column {target!r}")
+    if unlabelled := n_rows - int(tally.confusion.sum()):
+        note(f"left out {counted(unlabelled, 'row')} without a label")
     file.report()
-    assessment = model.assess(model.schema.rows(X), 0, in_logs=True)
-    reports.show_evaluation(evaluation_of(assessment, model.classes, model.policy, y))
+    reports.show_evaluation(tally.evaluation(model.classes, model.policy, is_weighted=False))
     if picture is not None:
-        _draw(load(saved), X, y, picture)
+        _draw(load(saved), *_labelled_rows(kept, model.classes), picture)
 
 
 def _only_other_column(file: MatchedFile) -> str:
@@ -54,15 +69,19 @@ def _only_other_column(file: MatchedFile) -> str:
     return others[0]
 
 
-def _read(file: MatchedFile, target: str, classes: Array) -> tuple[Table, Array]:
-    source, coder = file.source, Coder(classes)
+def _parts(file: MatchedFile, target: str, model: Model) -> Iterator[_Part]:
+    source, classes, threads = file.source, model.classes, threads_for_each()
+    coder = Coder(classes)
 
-    def read(chunk: Chunk) -> tuple[Table, dict[str, Unseen], Dictionary, Unseen]:
+    def assess(chunk: Chunk) -> tuple[_Part, dict[str, Unseen], Unseen]:
         written = cells.read_labels(source, chunk, target).dictionary_encode()
-        return *file.read(chunk), *coder.read(written, source.dialect)
+        (X, unseen), (labels, strangers) = file.read(chunk), coder.read(written, source.dialect)
+        assessment = model.assess(model.schema.rows(X), threads, in_logs=True)
+        tally = Tally.of(assessment, np.maximum(labels.codes, 0), (labels.codes >= 0) * 1.0)
+        return _Part(X, labels.codes, tally), unseen, strangers
 
-    tables, labels, chunks = [], [], source.chunks([*file.features, target])
-    for table, unseen, found, strangers in ordered_map(read, chunks):
+    chunks = narrowed(source.chunks([*file.features, target]), len(classes))
+    for part, unseen, strangers in ordered_map(assess, chunks):
         file.count(unseen)
         if strangers.n_cells:
             raise source.error(
@@ -70,23 +89,21 @@ def _read(file: MatchedFile, target: str, classes: Array) -> tuple[Table, Array]
                 f"saw: its classes are {listed([*map(as_text, classes.tolist())], 30)}. "
                 "--missing with that label leaves such rows out"
             )
-        tables.append(table)
-        labels.append(found.codes)
-    codes = np.concatenate(labels)
+        yield part
+
+
+def _labelled_rows(parts: list[_Part], classes: Array) -> tuple[Table, Array]:
+    codes, first = np.concatenate([part.labels for part in parts]), parts[0].X
     labelled = codes >= 0
-    if not labelled.any():
-        raise source.error(f"it has no row with a label in column {target!r}")
-    if not labelled.all():
-        note(f"left out {counted((~labelled).sum(), 'row')} without a label")
 
     def column(j: int) -> Column:
-        parts: list[Any] = [table.column(j) for table in tables]
-        if isinstance(parts[0], Dictionary):
-            return Dictionary(np.concatenate([p.codes for p in parts])[labelled], parts[0].values)
-        return np.concatenate(parts)[labelled]
+        own: list[Any] = [part.X.column(j) for part in parts]
+        if isinstance(own[0], Dictionary):
+            return Dictionary(np.concatenate([each.codes for each in own])[labelled], own[0].values)
+        return np.concatenate(own)[labelled]
 
-    columns = [*map(column, range(len(file.features)))]
-    X = Table(int(labelled.sum()), len(columns), tables[0].names, columns.__getitem__)
+    columns = [*map(column, range(first.n_columns))]
+    X = Table(int(labelled.sum()), len(columns), first.names, columns.__getitem__)
     return X, classes[codes[labelled]]
 
 

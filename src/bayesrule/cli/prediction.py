@@ -8,15 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from bayesrule.cli.console import counted, listed, note
-from bayesrule.cli.formats.source import Chunk
+from bayesrule.cli.formats.source import Chunk, narrowed
 from bayesrule.cli.formats.writers import RowWriter, require_writable
 from bayesrule.cli.matching import MatchedFile, Unseen
 from bayesrule.cli.options import Dialect
 from bayesrule.cli.ordered import ordered_map, threads_for_each
 from bayesrule.columns.column import as_text
 from bayesrule.loading import load_classifier_model
-
-_MOST_OUTPUT_CELLS = 2**20  # of one chunk
 
 
 class _Scored(NamedTuple):
@@ -63,7 +61,7 @@ def predict(
     def encoded() -> Iterator[Any]:
         nonlocal unknown_rows, n_unknown
         chunks = file.source.chunks([*file.features, *keep], "Predicting")
-        for each in ordered_map(score, _at_most(_MOST_OUTPUT_CELLS // len(answers) + 1, chunks)):
+        for each in ordered_map(score, narrowed(chunks, len(answers))):
             unknown_rows = (unknown_rows + each.unknown_rows)[:3]
             n_unknown += each.n_unknown
             file.count(each.unseen)
@@ -77,9 +75,3 @@ def predict(
             f"(row {', '.join(map(str, unknown_rows))}{', ...' * (n_unknown > 3)}): such a row has "
             "an infinite cell, no known cell, or too low a density"
         )
-
-
-def _at_most(n_rows: int, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    for first, batch in chunks:
-        for start in range(0, max(batch.num_rows, 1), n_rows):
-            yield Chunk(first + start, batch.slice(start, n_rows))

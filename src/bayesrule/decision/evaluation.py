@@ -54,6 +54,45 @@ class Evaluation:
         return "\n".join([*lines, "", *("  ".join(map(str.rjust, row, widths)) for row in cells)])
 
 
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The weighted sums behind an :class:`Evaluation`. Those of several batches add up."""
+
+    confusion: Floats
+    sums: Floats  # Of all rows and the wrong ones; then of the known ones, their surprise and risk.
+
+    @classmethod
+    def of(cls, assessment: Assessment, labels: Indices, weights: Floats) -> "Tally":
+        """The assessment's posteriors are in logs."""
+        decisions, log_proba, predicted = assessment
+        known = np.where(decisions.action == len(decisions.actions) - 1, 0, weights)
+        sums = [weights.sum(), (weights * (predicted != labels)).sum(), known.sum()]
+        for values in (-log_proba[np.arange(len(labels)), labels], decisions.risk):
+            sums.append((np.where(known > 0, values, 0) * known).sum())
+        return cls(_confusion(log_proba.shape[1], labels, decisions, weights), np.array(sums))
+
+    def merge(self, other: "Tally") -> "Tally":
+        return Tally(self.confusion + other.confusion, self.sums + other.sums)
+
+    def evaluation(self, classes: Array, policy: Policy, *, is_weighted: bool) -> Evaluation:
+        policy.require_distinct_labels()
+        confusion, actions = self.confusion, np.array(policy.actions, object)
+        total, wrong, known, surprise, risk = self.sums.tolist()
+        cost, baseline_cost, baseline = _costs(confusion, policy.costs(len(classes)))
+        return Evaluation(
+            error=wrong / total,
+            log_loss=surprise / known if known else np.nan,
+            cost=cost,
+            predicted_cost=float(risk + confusion[:, -1].sum() * baseline_cost) / total,
+            baseline_cost=baseline_cost,
+            baseline_action=actions[baseline],
+            coverage=float(confusion[:, : len(classes)].sum() / confusion.sum()),
+            confusion=confusion if is_weighted else confusion.astype(np.int64),
+            classes=classes,
+            actions=actions,
+        )
+
+
 def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
     """Measure a fitted classifier, or a pipeline that ends in one, under its own rule."""
     clf, X = _last_step(clf, X)
@@ -64,28 +103,9 @@ def evaluate(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluation:
 def evaluation_of(
     assessment: Assessment, classes: Array, policy: Policy, y: Any, sample_weight: Any = None
 ) -> Evaluation:
-    """The assessment's posteriors are in logs."""
-    policy.require_distinct_labels()
-    decisions, log_proba, predicted = assessment
-    labels, weights = _labels_and_weights(classes, y, sample_weight, len(decisions))
-    unknown = decisions.action == len(decisions.actions) - 1
-
-    confusion = _confusion(len(classes), labels, decisions, weights)
-    cost, baseline_cost, baseline = _costs(confusion, policy.costs(len(classes)))
-    counted = np.where(unknown, 0, weights)
-    surprise = np.where(counted > 0, -log_proba[np.arange(len(labels)), labels], 0)
-    return Evaluation(
-        error=_mean(predicted != labels, weights),
-        log_loss=_mean(surprise, counted) if counted.any() else np.nan,
-        cost=cost,
-        predicted_cost=_mean(np.where(unknown, baseline_cost, decisions.risk), weights),
-        baseline_cost=baseline_cost,
-        baseline_action=decisions.actions[baseline],
-        coverage=float(confusion[:, : len(classes)].sum() / confusion.sum()),
-        confusion=confusion.astype(np.int64) if sample_weight is None else confusion,
-        classes=classes,
-        actions=decisions.actions,
-    )
+    labels, weights = _labels_and_weights(classes, y, sample_weight, len(assessment.decisions))
+    tally = Tally.of(assessment, labels, weights)
+    return tally.evaluation(classes, policy, is_weighted=sample_weight is not None)
 
 
 def cost_scorer(clf: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -114,10 +134,6 @@ def _labels_and_weights(
     if weights is None or not weights.any():
         raise ValueError("there is no row of positive weight to evaluate on")
     return known_labels(y, classes, n_rows), weights
-
-
-def _mean(values: Array, weights: Floats) -> float:
-    return float((values * weights).sum() / weights.sum())
 
 
 def _confusion(n_classes: int, labels: Indices, decisions: Decisions, weights: Floats) -> Floats:

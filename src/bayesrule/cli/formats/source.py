@@ -13,6 +13,7 @@ from bayesrule.cli.console import listed, progress
 from bayesrule.cli.options import Dialect
 
 CHUNK_CELLS = 2**20
+_MOST_RESULT_CELLS = 2**20
 
 
 class Declared(Enum):
@@ -27,6 +28,14 @@ class Declared(Enum):
 class Chunk(NamedTuple):
     first: int  # The number of its first row. Rows count from 1, without the empty ones.
     batch: pa.RecordBatch
+
+
+def narrowed(chunks: Iterator[Chunk], cells_per_row: int) -> Iterator[Chunk]:
+    """Chunks short enough that so many results for each row take bounded memory."""
+    n_rows = _MOST_RESULT_CELLS // cells_per_row + 1
+    for first, batch in chunks:
+        for start in range(0, max(batch.num_rows, 1), n_rows):
+            yield Chunk(first + start, batch.slice(start, n_rows))
 
 
 class Source:
