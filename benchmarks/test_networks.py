@@ -130,3 +130,24 @@ def test_tan_predict_proba(race, contender):
     work = "TAN predict_proba: 200k x 32, 8 values, 4 classes"
     proba = race(work, contender, lambda: model.predict_proba(X), target=0.5)
     assert np.mean(proba.argmax(axis=1) == y) > (0.95 if contender == "bayesrule" else 0.25)
+
+
+@CONTENDERS
+@pytest.mark.parametrize("suffix", ["bif", "bifxml"])
+@pytest.mark.parametrize("name", ["asia", "hepar2"])
+def test_reading(race, name, suffix, contender, tmp_path):
+    network, path = sampled(name, 1)[0], str(tmp_path / f"{name}.{suffix}")
+    network.write(path)
+    is_ours = contender == "bayesrule"
+    read = br.BayesianNetwork.read if is_ours else pytest.importorskip("pyagrum").loadBN
+    found = race(f"Reading {name}.{suffix}", contender, partial(read, path))
+    assert len(found.edges_ if is_ours else found.arcs()) == len(network.edges_)
+
+
+@CONTENDERS
+def test_d_separation(race, contender):
+    theirs = pytest.importorskip("pyagrum").loadBN(path_of("alarm"))
+    network = sampled("alarm", 1)[0]
+    sets = [network.nodes_[0]], [network.nodes_[-1]], [network.nodes_[2]]
+    ask = network.d_separated if contender == "bayesrule" else theirs.isIndependent
+    assert race("d-separation: alarm", contender, lambda: ask(*sets)) == theirs.isIndependent(*sets)

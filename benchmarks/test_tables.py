@@ -36,7 +36,7 @@ def table(k):
 
 
 @cache
-def documents(n=100_000, d=50_000, k=20, length=100):
+def documents(n, d, k, length=100):
     """Words by Zipf's law, with ranks that shift with the class."""
     rng = np.random.default_rng(0)
     y = rng.integers(k, size=n)
@@ -169,11 +169,14 @@ def test_weka_aode(race, step, k, n, tmp_path):
 @pytest.mark.parametrize("step", ["fit", "predict_proba"])
 @pytest.mark.parametrize("name", ["MultinomialNB", "BernoulliNB"])
 @pytest.mark.parametrize("contender", ["bayesrule", "scikit-learn"])
-def test_sparse_words(race, contender, name, step):
-    X, y = documents()
+@pytest.mark.parametrize(
+    ("n", "d", "k", "target"), [(100_000, 50_000, 20, 2), (2000, 1_000_000, 2, None)]
+)
+def test_sparse_words(race, contender, name, step, n, d, k, target):
+    X, y = documents(n, d, k)
     model = getattr(br if contender == "bayesrule" else naive_bayes, name)().fit(X, y)
     call = (lambda: model.fit(X, y)) if step == "fit" else (lambda: model.predict_proba(X))
-    work = f"Sparse {name} {step}, {X.shape[0]:,} x {X.shape[1]:,}, 20 classes"
-    race(work, contender, call, target=2, traffic=X.data.nbytes + X.indices.nbytes)
+    work = f"Sparse {name} {step}, {n:,} x {d:,}, {k} classes"
+    race(work, contender, call, target=target, traffic=X.data.nbytes + X.indices.nbytes)
     expected = getattr(naive_bayes, name)().fit(X, y).predict_log_proba(X[:100])
     assert_allclose(model.predict_log_proba(X[:100]), expected, atol=1e-8)
