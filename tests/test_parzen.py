@@ -249,6 +249,12 @@ def test_sample(kernel, variance):
     )
 
 
+def test_samples_about_float32_rows_keep_a_narrow_window():
+    drawn = br.Parzen(0.001).fit(np.float32([[1e6], [2e6]])).sample(5000, 0)
+    assert drawn.dtype == np.float64
+    assert_allclose(np.std(drawn - drawn.round(-6)), 0.001, rtol=0.05)
+
+
 BAD_WIDTHS = [0, -1, np.nan, np.inf, None, True, "auto", "0.5", [1, 0], [1, 1, 1], [], 1e-200]
 BAD_MATRICES = [[[1], [1, 2]], [[1, 2], [2, 1]], [[1, 0.5], [0, 1]], np.eye(3), np.ones((2, 3))]
 

@@ -28,7 +28,7 @@ class KernelSum(Term):
         """Rows from the windows of all classes together, of shape (n, d)."""
         shares = None if self.weights is None else self.weights / self.weights.sum()
         chosen, d = rng.choice(len(self.points), n, p=shares), len(self.columns)
-        rows = self.points.take(chosen, axis=0)
+        rows = np.asarray(self.points.take(chosen, axis=0), np.float64)
 
         def fill(block: slice, rng: np.random.Generator) -> None:
             noise = _unit_noise(self.window, block.stop - block.start, d, rng)
