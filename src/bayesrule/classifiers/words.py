@@ -11,7 +11,7 @@ from bayesrule.classifiers.incremental import IncrementalClassifier
 from bayesrule.columns.sparse import read_sparse_table
 from bayesrule.columns.table import Table
 from bayesrule.decision.rule import DecisionRule
-from bayesrule.kernels.rows import Rows, block_size, blocks
+from bayesrule.kernels.rows import Rows, blocks
 from bayesrule.kernels.scorer import Stage
 from bayesrule.kernels.sparse import count_in_rows, dense
 from bayesrule.kernels.totals import column_totals, features_and_gaps
@@ -58,12 +58,12 @@ class _WordClassifier(IncrementalClassifier[WordCounts]):
         model.run(rows, Stage.LOG_LIKELIHOOD, self._threads)  # It names rows that cannot be scored.
         cells = dense(rows.to_matrix())
         features, gaps = features_and_gaps(cells, term.threshold)
-        parts = np.empty((*cells.shape, len(term.classes)))
-        for block in blocks(Rows(features), size=block_size(term.weights.size)):
-            own = block.cells.repeat(len(term.classes), axis=1) * term.weights.T.ravel()
-            if term.constants is not None:
-                own += term.constants.T.ravel()
-            parts[block.rows] = own.reshape(-1, *parts.shape[1:])
+        # Flat rows keep NumPy's inner loops long where the classes are few.
+        flat: Floats = features.repeat(len(term.classes), axis=1)
+        flat *= term.weights.T.ravel()
+        if term.constants is not None:
+            flat += term.constants.T.ravel()
+        parts = flat.reshape(*cells.shape, len(term.classes))
         if gaps is not None:
             parts[gaps > 0] = 0
         return parts
