@@ -123,7 +123,6 @@ void Components::fill(const IrregularRows& rows, std::size_t c, const double* we
                       double* scatter) const {
   Scratch scratch;
   const std::size_t n = rows.rows.size();
-
   double *lost = scratch.take<double>(padded(n)), *own_weights = scratch.take<double>(padded(n));
   for (std::size_t i = 0; i < padded(n); ++i) own_weights[i] = i < n ? weights[rows.rows[i]] : 0;
   const Selection whole = filled(rows, c, lost, {own_weights, scatter}, scratch);

@@ -183,7 +183,6 @@ class Scorer::Pass {
     for (std::size_t row = 0; row < tile_.n_rows(); ++row) {
       actions[row] = static_cast<std::int64_t>(tested ? tested[row] : chosen[row]);
       risk[row] = tested ? all[actions[row]][row] : least[row];
-
       if (!std::isfinite(top_[row]) || (density && density[row] < *policy_.min_log_density) ||
           !model_.likelihood->knows_a_cell(tile_, row)) {
         give_up(row);
@@ -234,7 +233,6 @@ void Scorer::run(const Rows& rows, Output output, std::span<double> values,
   require_size("size of the output", choices.size(), chooses ? rows.n_rows : 0);
 
   FirstFailure failure;
-
   // Sparse rows are cheap, and their tiles hold no line for each column.
   const std::size_t tile_rows =
       rows.sparse ? tile_rows_for(log_priors.size(), 64) : likelihood->tile_rows;

@@ -23,8 +23,8 @@ LoneGaps::LoneGaps(const Factors& factors, const Lookups& lookups)
 
 std::span<const std::uint32_t> LoneGaps::add(const Tile& tile, Panel out, Scratch& scratch) const {
   const std::size_t n = tile.n_rows();
-  auto* __restrict crowded = scratch.take<std::int32_t>(n), * __restrict seen =
-                                                                scratch.take<std::int32_t>(n);
+  auto* __restrict crowded = scratch.take<std::int32_t>(n);
+  auto* __restrict seen = scratch.take<std::int32_t>(n);
   std::fill_n(crowded, n, 0);
   for (const Factors::Table& table : factors_.tables) {
     std::fill_n(seen, n, 0);

@@ -36,7 +36,6 @@ Tile::Tile(const Rows& source, std::span<const Coding> codings, std::size_t capa
 
 void Tile::load(RowSet rows) {
   const auto& transfer = kernels<TransferKernels>();
-
   rows_ = rows;
   cells_.width = padded(rows.count);
   if (stored_) {

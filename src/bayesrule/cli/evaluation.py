@@ -43,11 +43,13 @@ def evaluate(
     model, fitted_target = load_classifier_model(saved)
     target = target or fitted_target
     file = MatchedFile(model.schema, data, dialect, [target] if target else [])
-    target, tally, n_rows, kept = target or _only_other_column(file), None, 0, []
+    target = target or _only_other_column(file)
+    tally, n_rows, plotted = None, 0, []
     for part in _parts(file, target, model):
         tally = part.tally if tally is None else tally.merge(part.tally)
         n_rows += len(part.labels)
-        kept += [part] if picture is not None else []
+        if picture is not None:
+            plotted.append(part)
     if tally is None or not tally.confusion.any():
         raise file.source.error(f"it has no row with a label in column {target!r}")
     if unlabelled := n_rows - int(tally.confusion.sum()):
@@ -55,7 +57,7 @@ def evaluate(
     file.report()
     reports.show_evaluation(tally.evaluation(model.classes, model.policy, is_weighted=False))
     if picture is not None:
-        _draw(load(saved), *_labelled_rows(kept, model.classes), picture)
+        _draw(load(saved), *_labelled_rows(plotted, model.classes), picture)
 
 
 def _only_other_column(file: MatchedFile) -> str:
